@@ -1,0 +1,20 @@
+cmake_minimum_required(VERSION 3.22)
+project(qtrtrace VERSION 0.1.0 LANGUAGES C CXX)
+
+option(QTRTRACE_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+
+find_package(absl REQUIRED)
+find_package(Threads REQUIRED)
+
+if(QTRTRACE_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

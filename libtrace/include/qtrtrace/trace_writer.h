@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "qtrtrace/definitions.h"
+#include "qtrtrace/events.h"
+#include "qtrtrace/snapshot.h"
+
+namespace qtrtrace {
+
+// A compressed chunk, ready to be appended to a trace.
+struct EncodedChunk {
+  std::string bytes;
+};
+
+// Compresses events. It keeps scratch memory, so give each thread its own.
+class EventEncoder {
+ public:
+  EventEncoder();
+  ~EventEncoder();
+
+  absl::StatusOr<EncodedChunk> Encode(const EventColumns& events);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+// Writes one trace. Use from one thread at a time. Each call hands its chunk to the operating
+// system before it returns, so what was written survives a crash.
+class TraceWriter {
+ public:
+  struct Options {
+    bool overwrite = false;
+  };
+
+  // Fails with AlreadyExists if the file exists and may not be overwritten.
+  static absl::StatusOr<std::unique_ptr<TraceWriter>> Create(const std::filesystem::path& path,
+                                                             Options options);
+  ~TraceWriter();
+
+  absl::Status Write(const Definitions& added);
+  absl::Status Write(const EventColumns& events);
+  absl::Status Write(const SnapshotPart& part);
+  absl::Status Write(const EncodedChunk& chunk);
+
+  // Marks the trace as complete. Without this it reads as cut short.
+  absl::Status Finish();
+
+  uint64_t bytes_written() const;
+
+ private:
+  struct State;
+  explicit TraceWriter(std::unique_ptr<State> state);
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace qtrtrace
