@@ -11,8 +11,11 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 
+include(GNUInstallDirs)
 find_package(absl REQUIRED)
 find_package(Threads REQUIRED)
+
+add_subdirectory(tools/record)
 
 if(QTRTRACE_BUILD_TESTS)
   enable_testing()

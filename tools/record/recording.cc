@@ -1,0 +1,223 @@
+#include "tools/record/recording.h"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <cmath>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <fstream>
+#include <system_error>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
+#include "tools/record/java_arguments.h"
+
+namespace qtrtrace {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kAgentLibrary = "libqtr_agent.so";
+constexpr const char* kPreloadLibrary = "libqtr_preload.so";
+
+// The agent's options are separated by commas.
+std::string EscapeForAgent(const fs::path& path) {
+  return absl::StrReplaceAll(path.string(), {{"%", "%%"}, {",", "%c"}});
+}
+
+struct Output {
+  fs::path path;        // Absolute, since a command may change directory before it starts a JVM.
+  std::string pattern;  // The same, as the agent takes it.
+  bool names_process = false;
+};
+
+Output ResolveOutput(const fs::path& output) {
+  std::error_code ignored;
+  const fs::path base = output.is_absolute() ? fs::path() : fs::current_path(ignored);
+  const std::string pattern =
+      absl::StrReplaceAll(output.string(), {{"%%", "%%"}, {"%p", "%p"}, {"%", "%%"}, {",", "%c"}});
+  return {.path = base / absl::StrReplaceAll(output.string(), {{"%%", "%"}}),
+          .pattern = (fs::path(EscapeForAgent(base)) / pattern).string(),
+          .names_process = absl::StrContains(absl::StrReplaceAll(pattern, {{"%%", ""}}), "%p")};
+}
+
+absl::Status CheckOptions(const RecordOptions& options) {
+  if (options.command.empty()) {
+    return absl::InvalidArgumentError("no command to record; give one such as java -jar app.jar");
+  }
+  if (options.detail != "lifetimes" && options.detail != "calls" && options.detail != "uses") {
+    return absl::InvalidArgumentError(
+        absl::StrCat("unknown detail '", options.detail, "'; choose lifetimes, calls or uses"));
+  }
+  if (const auto seconds = options.snapshot_every_seconds;
+      seconds && !(std::isfinite(*seconds) && *seconds > 0)) {
+    return absl::InvalidArgumentError("the time between snapshots must be above 0 seconds");
+  }
+  if (options.max_size_bytes == 0 || options.buffer_budget_bytes == 0) {
+    return absl::InvalidArgumentError("a size limit must be above 0 bytes");
+  }
+  for (const char* library : {kAgentLibrary, kPreloadLibrary}) {
+    const fs::path path = options.library_dir / library;
+    if (access(path.c_str(), R_OK) != 0) {
+      return absl::FailedPreconditionError(
+          absl::StrCat(path.string(), " is missing; build or install qtrtrace again"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckWritable(const Output& output, bool force) {
+  const std::string name = output.path.string();
+  std::error_code ignored;
+  if (const fs::file_status status = fs::status(output.path, ignored);
+      !output.path.has_filename() || (fs::exists(status) && !fs::is_regular_file(status))) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(name, " is not a regular file; name a file such as run.qtr"));
+  }
+  if (!force && !output.names_process && fs::exists(fs::symlink_status(output.path, ignored))) {
+    return absl::AlreadyExistsError(
+        absl::StrCat(name, " exists; choose another name or add --force"));
+  }
+  if (access((output.path.parent_path() / ".").c_str(), W_OK | X_OK) != 0) {
+    const int error = errno;
+    return {absl::ErrnoToStatusCode(error),
+            absl::StrCat("cannot write ", name, ": ", std::strerror(error),
+                         "; choose a folder that exists and is writable")};
+  }
+  return absl::OkStatus();
+}
+
+// Makes an empty file whose name starts with `prefix`.
+absl::StatusOr<fs::path> MakeUniqueFile(const fs::path& prefix) {
+  std::string name = prefix.string() + "XXXXXX";
+  const int file = mkstemp(name.data());
+  if (file < 0) return absl::ErrnoToStatus(errno, absl::StrCat("cannot create ", name));
+  close(file);
+  return name;
+}
+
+std::string AgentArgument(const RecordOptions& options, const Output& output,
+                          const fs::path& status_file) {
+  std::string argument = absl::StrCat("-agentpath:", (options.library_dir / kAgentLibrary).string(),
+                                      "=file=", output.pattern, ",detail=", options.detail,
+                                      ",status=", EscapeForAgent(status_file));
+  // With one name for all JVMs, `force` would let each overwrite the trace of the one before.
+  if (!output.names_process) {
+    absl::StrAppend(&argument, ",siblings");
+  } else if (options.force) {
+    absl::StrAppend(&argument, ",force");
+  }
+  const auto add = [&](const char* name, const auto& value) {
+    if (value) absl::StrAppend(&argument, ",", name, "=", *value);
+  };
+  add("snapshot-every", options.snapshot_every_seconds);
+  add("max-size", options.max_size_bytes);
+  add("buffer-budget", options.buffer_budget_bytes);
+  return argument;
+}
+
+void Extend(std::string& list, const char* separator, const std::string& item) {
+  absl::StrAppend(&list, list.empty() ? "" : separator, item);
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Recording>> Recording::Prepare(const RecordOptions& options) {
+  if (absl::Status status = CheckOptions(options); !status.ok()) return status;
+  const Output output = ResolveOutput(options.output);
+  if (absl::Status status = CheckWritable(output, options.force); !status.ok()) return status;
+
+  std::unique_ptr<Recording> recording(new Recording(options));
+  std::error_code error;
+  const fs::path temporary = fs::canonical(fs::temp_directory_path(error), error);
+  if (error) return absl::FailedPreconditionError("no temporary folder; set TMPDIR to one");
+  absl::StatusOr<fs::path> status_file = MakeUniqueFile(temporary / "qtr-record-");
+  if (!status_file.ok()) return status_file.status();
+  recording->status_file_ = *status_file;
+
+  absl::Status status = recording->Inject(options, AgentArgument(options, output, *status_file));
+  if (status.ok() && !output.names_process && fs::exists(fs::symlink_status(output.path, error))) {
+    status = recording->SetAside(output.path);
+  }
+  if (!status.ok()) return status;
+  return recording;
+}
+
+Recording::Recording(const RecordOptions& options)
+    : command_(options.command), environment_(options.environment) {}
+
+Recording::~Recording() {
+  if (!set_aside_.empty()) std::rename(set_aside_.c_str(), replaced_.c_str());
+  if (!status_file_.empty()) unlink(status_file_.c_str());
+}
+
+bool Recording::is_direct() const { return fs::path(command_.front()).filename() == "java"; }
+
+absl::Status Recording::Inject(const RecordOptions& options, const std::string& agent_argument) {
+  if (options.reach == Reach::kDirect && !is_direct()) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(command_.front(),
+                     " is not java, so only the JVMs that it forks can be "
+                     "recorded; leave out --no-forks"));
+  }
+  // LD_PRELOAD has no way to quote its separators.
+  const std::string preload = (options.library_dir / kPreloadLibrary).string();
+  const bool can_preload = preload.find_first_of(" :") == std::string::npos;
+  if (options.reach == Reach::kEmbedded || (!is_direct() && !can_preload)) {
+    Extend(environment_["JAVA_TOOL_OPTIONS"], " ",
+           absl::StrCat("'", absl::StrReplaceAll(agent_argument, {{"'", R"('"'"')"}}), "'"));
+    return absl::OkStatus();
+  }
+  if (is_direct()) {
+    command_.insert(command_.begin() + static_cast<ptrdiff_t>(AgentPosition(command_)),
+                    agent_argument);
+  }
+  if (options.reach == Reach::kLaunched && can_preload) {
+    Extend(environment_["LD_PRELOAD"], ":", preload);
+    environment_[kAgentVariable] = agent_argument;
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Recording::SetAside(const fs::path& trace) {
+  absl::StatusOr<fs::path> aside = MakeUniqueFile(trace.parent_path() / ".qtr-replaced-");
+  if (!aside.ok()) return aside.status();
+  if (std::rename(trace.c_str(), aside->c_str()) != 0) {
+    absl::Status status = absl::ErrnoToStatus(errno, "cannot replace " + trace.string());
+    unlink(aside->c_str());
+    return status;
+  }
+  replaced_ = trace;
+  set_aside_ = *aside;
+  return absl::OkStatus();
+}
+
+void Recording::Started() {
+  if (!set_aside_.empty()) unlink(set_aside_.c_str());
+  set_aside_.clear();
+}
+
+RecordOutcome Recording::Outcome() const {
+  RecordOutcome outcome;
+  std::ifstream reports(status_file_);
+  for (std::string line; std::getline(reports, line);) {
+    absl::string_view text = line;
+    if (absl::ConsumePrefix(&text, "trace ")) {
+      outcome.traces.emplace_back(std::string(text));
+    } else if (absl::ConsumePrefix(&text, "error ")) {
+      outcome.status.Update(absl::AbortedError(text));
+    }
+  }
+  if (outcome.traces.empty()) {
+    outcome.status.Update(absl::NotFoundError(
+        absl::StrCat("nothing was recorded: ", command_.front(), " started no JVM",
+                     is_direct() ? "" : "; if it makes one through JNI, add --embedded")));
+  }
+  return outcome;
+}
+
+}  // namespace qtrtrace

@@ -1,0 +1,79 @@
+// What qtr-record and Python's `record` share: everything but starting and awaiting the process.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+
+namespace qtrtrace {
+
+using Environment = std::map<std::string, std::string>;
+
+// Which of a command's JVMs are recorded.
+enum class Reach : uint8_t {
+  kLaunched,  // Each that `java` or another JDK tool starts.
+  kDirect,    // Only the command itself, which must be `java`. The environment is left alone.
+  kEmbedded,  // Also those made through JNI. Each prints "Picked up JAVA_TOOL_OPTIONS".
+};
+
+struct RecordOptions {
+  std::vector<std::string> command;
+  Environment environment;            // That the command would get without the recorder.
+  std::filesystem::path library_dir;  // Holds libqtr_agent.so and libqtr_preload.so.
+  std::filesystem::path output;       // %p stands for the JVM's process id, and %% for %.
+  bool force = false;
+  Reach reach = Reach::kLaunched;
+  std::string detail = "lifetimes";
+  std::optional<double> snapshot_every_seconds;
+  std::optional<uint64_t> max_size_bytes;
+  std::optional<uint64_t> buffer_budget_bytes;
+};
+
+struct RecordOutcome {
+  std::vector<std::filesystem::path> traces;  // In the order in which they were begun.
+  // NotFound if no JVM was reached; Aborted, with the agent's words, if a recording failed.
+  absl::Status status;
+};
+
+// One run of a command under the recorder. Start command() in environment(), call Started(), wait
+// for the process, and read Outcome().
+class Recording {
+ public:
+  // Fails, having changed nothing, if the options are wrong or the output cannot be written.
+  static absl::StatusOr<std::unique_ptr<Recording>> Prepare(const RecordOptions& options);
+
+  Recording(const Recording&) = delete;
+  Recording& operator=(const Recording&) = delete;
+  // Puts back the file that `force` was to replace, unless Started() was called.
+  ~Recording();
+
+  const std::vector<std::string>& command() const { return command_; }
+  const Environment& environment() const { return environment_; }
+
+  // Whether the command is `java` itself, whose agent reports errors on the caller's stderr.
+  bool is_direct() const;
+
+  void Started();
+  RecordOutcome Outcome() const;
+
+ private:
+  explicit Recording(const RecordOptions& options);
+
+  absl::Status Inject(const RecordOptions& options, const std::string& agent_argument);
+  absl::Status SetAside(const std::filesystem::path& trace);
+
+  std::vector<std::string> command_;
+  Environment environment_;
+  std::filesystem::path status_file_;  // The agents append to it.
+  std::filesystem::path replaced_;
+  std::filesystem::path set_aside_;  // Where `replaced_` waits until the command has started.
+};
+
+}  // namespace qtrtrace
