@@ -107,4 +107,19 @@ struct Definitions {
   std::vector<Gap> gaps;
 };
 
+// How many there are of each definition that has an index.
+struct DefinitionCounts {
+  uint32_t types = 0;
+  uint32_t methods = 0;
+  uint32_t sites = 0;
+  uint32_t threads = 0;
+  uint32_t pauses = 0;
+};
+
+// The bytes that an object takes. `length` is 0 unless its birth has one.
+inline uint64_t SizeOf(const Type& type, uint32_t length, uint32_t object_alignment) {
+  const uint64_t size = type.base_size + uint64_t{length} * type.element_size;
+  return (size + object_alignment - 1) & ~uint64_t{object_alignment - 1};
+}
+
 }  // namespace qtrtrace

@@ -3,20 +3,15 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
-#include <string>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "qtrtrace/chunk.h"
 #include "qtrtrace/definitions.h"
 #include "qtrtrace/events.h"
 #include "qtrtrace/snapshot.h"
 
 namespace qtrtrace {
-
-// A compressed chunk, ready to be appended to a trace.
-struct EncodedChunk {
-  std::string bytes;
-};
 
 // Compresses events. It keeps scratch memory, so give each thread its own.
 class EventEncoder {

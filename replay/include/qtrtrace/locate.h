@@ -1,0 +1,39 @@
+// Moments as users write them.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "qtrtrace/life_order.h"
+#include "qtrtrace/replay.h"
+
+namespace qtrtrace {
+
+inline constexpr std::string_view kMomentSyntax =
+    "start, end, peak, an event position, 50%, 1.5s, 200ms, 64MiB (allocated), tick:N or gc:N";
+
+// The position of the first event at which the moment has come; the number of events for `end` or
+// a moment past it. `peak` costs a replay, and the other clocks a read of the events.
+absl::StatusOr<uint64_t> Locate(const TraceReader& trace, std::string_view moment,
+                                const Progress& progress = {});
+
+// Finds the first moment at which most bytes are live. An object counts at the event of its birth
+// but not at that of its death, and for good if its fate is unknown.
+class PeakFinder final : public ReplayObserver {
+ public:
+  absl::Status OnBirths(std::span<const Object> births) override;
+  absl::Status OnDeaths(std::span<const Death> deaths) override;
+  absl::Status OnWatermark(const Moment& moment) override;
+
+  uint64_t peak_bytes() const { return peak_bytes_; }
+  uint64_t peak_event() const { return peak_event_; }
+
+ private:
+  LifeOrder<uint64_t> sizes_;
+  uint64_t live_bytes_ = 0;
+  uint64_t peak_bytes_ = 0;
+  uint64_t peak_event_ = 0;
+};
+
+}  // namespace qtrtrace

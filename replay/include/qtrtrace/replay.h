@@ -1,0 +1,133 @@
+// Rebuilds the heap from a trace and reports each object's birth and death, in memory that follows
+// the live heap.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <span>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "qtrtrace/heap_graph.h"
+#include "qtrtrace/lifetime.h"
+#include "qtrtrace/progress.h"
+#include "qtrtrace/trace_reader.h"
+#include "qtrtrace/wall_clock.h"
+
+namespace qtrtrace {
+
+struct Frame {
+  uint32_t method = 0;
+  uint32_t tag = 0;      // From ReplayOptions::tag_frame.
+  uint64_t entered = 0;  // The event position.
+};
+
+// A running replay, as observers may see it from OnStart until Replay returns.
+class ReplayState {
+ public:
+  virtual ~ReplayState() = default;
+
+  // For the whole trace, from the start.
+  virtual const WallClock& wall_clock() const = 0;
+  // Only within per-event hooks: the current event, and the stacks, outermost frame first.
+  virtual Moment now() const = 0;
+  virtual std::span<const Frame> stack(uint32_t thread) const = 0;
+  virtual Object Describe(ObjectIndex object) const = 0;
+};
+
+// One slot being written, by a store or as part of a copy.
+struct Store {
+  uint32_t thread = 0;
+  ObjectIndex holder = 0;
+  uint32_t slot = 0;
+  ObjectIndex old_value = 0;  // Always 0 for a weak slot.
+  ObjectIndex value = 0;
+  bool weak = false;
+};
+
+constexpr uint32_t KindMask(std::initializer_list<EventKind> kinds) {
+  uint32_t mask = 0;
+  for (const EventKind kind : kinds) mask |= uint32_t{1} << static_cast<int>(kind);
+  return mask;
+}
+inline constexpr uint32_t kAllKinds = (uint32_t{1} << kEventKindCount) - 1;
+
+// Which per-event hooks an observer wants. A replay in which none is wanted runs without them.
+struct Hooks {
+  uint32_t events = 0;  // A KindMask for OnEvent.
+  bool stores = false;  // OnStore.
+  bool calls = false;   // OnEnter and OnExit.
+  bool stacks = false;  // ReplayState::stack and Death::method; `calls` implies it.
+};
+
+// Every call comes on the thread that called Replay. An error ends the replay and is returned.
+class ReplayObserver {
+ public:
+  virtual ~ReplayObserver() = default;
+
+  virtual Hooks hooks() const { return {}; }
+  virtual void OnStart(const ReplayState& /*state*/) {}
+
+  // In order of time. An object's birth is reported before its death.
+  virtual absl::Status OnBirths(std::span<const Object> /*births*/) { return absl::OkStatus(); }
+  // Every object is reported once; survivors come last. Dead cycles are found late, so between two
+  // watermarks come first the prompt deaths, in order of time, then the late ones, in order of
+  // time. LifeOrder merges them.
+  virtual absl::Status OnDeaths(std::span<const Death> /*deaths*/) { return absl::OkStatus(); }
+  // Every birth and death up to and including `moment` has been reported, and no later one. Their
+  // number between watermarks follows the live heap. The last watermark follows the survivors.
+  virtual absl::Status OnWatermark(const Moment& /*moment*/) { return absl::OkStatus(); }
+  // Follows a watermark at each of ReplayOptions::stops. The last observer may move from `heap`.
+  virtual absl::Status OnHeap(HeapGraph& /*heap*/) { return absl::OkStatus(); }
+
+  // The per-event hooks run ahead of the batches above. An object that a racing thread names
+  // before its birth already has its index, but Describe gives it the site and type kNoIndex.
+
+  // After the event's stores and calls. `first` and `second` stand for event.objects.
+  virtual void OnEvent(const Event& /*event*/, ObjectIndex /*first*/, ObjectIndex /*second*/) {}
+  // Before the slot changes, also if it keeps its value.
+  virtual void OnStore(const Store& /*store*/) {}
+  // These pair up. An exit that the trace lacks is made up when an outer frame exits or catches,
+  // or the thread ends; an exit without an entry is dropped. The frame is on the stack in both.
+  virtual void OnEnter(uint32_t /*thread*/, const Frame& /*frame*/) {}
+  virtual void OnExit(uint32_t /*thread*/, const Frame& /*frame*/) {}
+};
+
+struct ReplayOptions {
+  Progress progress;
+  // Event positions after which OnHeap is called, once for each distinct one. A position past the
+  // last event means the end of the trace, where the heap holds the survivors.
+  std::vector<uint64_t> stops;
+  // Ends the replay after the last stop, with no word of the objects then alive.
+  bool end_at_last_stop = false;
+  // Gives each frame a number of your own, such as its calling context, from its caller's (0 for
+  // the outermost). Setting it turns stacks on.
+  std::function<uint32_t(uint32_t caller_tag, uint32_t method)> tag_frame;
+  // If not 0, looks for dead cycles every so many events. Lifetimes do not depend on it.
+  uint64_t cycle_search_period = 0;
+};
+
+struct ReplayTotals {
+  Moment end;               // Its `event` is the number of events replayed.
+  uint64_t never_born = 0;  // Objects that events name but that have no birth. None is reported.
+  uint64_t unknown = 0;     // Objects reported with Fate::kUnknown.
+};
+
+// Reads the trace twice, and keeps about a bit an event in a temporary file if it is long.
+absl::StatusOr<ReplayTotals> Replay(const TraceReader& trace,
+                                    std::span<ReplayObserver* const> observers,
+                                    const ReplayOptions& options = {});
+
+inline absl::StatusOr<ReplayTotals> Replay(const TraceReader& trace, ReplayObserver& observer,
+                                           const ReplayOptions& options = {}) {
+  ReplayObserver* const only = &observer;
+  return Replay(trace, std::span(&only, 1), options);
+}
+
+// The live heap just after the event at `position`.
+absl::StatusOr<HeapGraph> HeapAt(const TraceReader& trace, uint64_t position,
+                                 const Progress& progress = {});
+
+}  // namespace qtrtrace

@@ -1,0 +1,26 @@
+// Tables as text.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <ostream>
+#include <string>
+
+#include "qtrtrace/table.h"
+
+namespace qtrtrace {
+
+enum class TableFormat : uint8_t {
+  kText,  // Aligned, with units. Control characters are escaped.
+  kCsv,   // RFC 4180 with LF. Text that a spreadsheet would run gets a leading apostrophe.
+  kJson,  // An array of row objects, or one object for a single-row table.
+};
+
+// Streams the table to `out` and its notes, a line each, to `notes`. Both must outlive the sink.
+std::unique_ptr<TableSink> MakeTableWriter(TableFormat format, std::ostream& out,
+                                           std::ostream& notes);
+
+// A cell as the text table shows it, such as `1.5 MiB`, `12.3 ms` or `1,024`.
+std::string FormatCell(const Cell& cell, Unit unit);
+
+}  // namespace qtrtrace
