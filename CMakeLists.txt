@@ -15,6 +15,8 @@ include(GNUInstallDirs)
 find_package(absl REQUIRED)
 find_package(Threads REQUIRED)
 
+add_subdirectory(schema)
+add_subdirectory(libtrace)
 add_subdirectory(tools/record)
 
 if(QTRTRACE_BUILD_TESTS)

@@ -23,6 +23,9 @@ struct RunInfo {
   std::vector<std::string> vm_flags;  // Those that the recorder set.
   uint64_t start_unix_nanos = 0;
   uint32_t object_alignment = 8;
+  // An object dies at its kDeath event and at no other time. Slots that point at it then read as
+  // null, and its handle is free at once.
+  bool deaths_stated = false;
 };
 
 enum class TypeKind : uint8_t { kInstance, kPrimitiveArray, kReferenceArray };

@@ -14,6 +14,7 @@
 #include "qtrtrace/definitions.h"
 #include "qtrtrace/event_batch.h"
 #include "qtrtrace/snapshot.h"
+#include "qtrtrace/trace_writer.h"
 
 namespace qtrtrace {
 
@@ -56,6 +57,9 @@ class TraceReader {
   absl::StatusOr<SnapshotPart> ReadSnapshotPart(const ChunkInfo& chunk) const;
   // The Cap'n Proto message of a chunk of any kind.
   absl::StatusOr<std::vector<uint64_t>> ReadMessage(const ChunkInfo& chunk) const;
+
+  // Appends every intact chunk as it is, to a writer that has no definitions or events yet.
+  absl::Status CopyTo(TraceWriter& writer) const;
 
   // Calls `visit` on this thread for each event chunk in turn, while other threads decode ahead.
   // Stops at the first error, which may be one that `visit` returns.

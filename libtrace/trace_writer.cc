@@ -1,0 +1,85 @@
+#include "qtrtrace/trace_writer.h"
+
+#include <cstring>
+#include <utility>
+#include <vector>
+
+#include "libtrace/definitions_codec.h"
+#include "libtrace/file.h"
+#include "libtrace/frame.h"
+#include "libtrace/message.h"
+#include "qtrtrace/status_macros.h"
+#include "schema/trace.capnp.h"
+
+namespace qtrtrace {
+
+struct TraceWriter::State {
+  // After a failed write the file may end inside a chunk, so nothing more is appended.
+  absl::Status Append(std::span<const std::byte> bytes) {
+    if (status.ok()) status = file.Append(bytes);
+    return status;
+  }
+
+  File file;
+  absl::Status status;
+  std::vector<FrameHeader> frames;
+  DefinitionCounts defined;
+  EventEncoder encoder;
+};
+
+absl::StatusOr<std::unique_ptr<TraceWriter>> TraceWriter::Create(const std::filesystem::path& path,
+                                                                 Options options) {
+  QTR_ASSIGN_OR_RETURN(File file, File::Create(path, options.overwrite));
+  std::unique_ptr<State> state(new State{std::move(file)});
+  FileHeader header;
+  QTR_RETURN_IF_ERROR(state->Append(BytesOf(header)));
+  return std::unique_ptr<TraceWriter>(new TraceWriter(std::move(state)));
+}
+
+TraceWriter::TraceWriter(std::unique_ptr<State> state) : state_(std::move(state)) {}
+TraceWriter::~TraceWriter() = default;
+
+absl::Status TraceWriter::Write(const Definitions& added) {
+  QTR_RETURN_IF_ERROR(CheckDefinitions(added, state_->defined));
+  QTR_ASSIGN_OR_RETURN(const EncodedChunk chunk, EncodeDefinitions(added));
+  return Write(chunk);
+}
+
+absl::Status TraceWriter::Write(const EventColumns& events) {
+  QTR_ASSIGN_OR_RETURN(const EncodedChunk chunk, state_->encoder.Encode(events));
+  return Write(chunk);
+}
+
+absl::Status TraceWriter::Write(const SnapshotPart& part) {
+  QTR_ASSIGN_OR_RETURN(const EncodedChunk chunk, EncodeSnapshotPart(part));
+  return Write(chunk);
+}
+
+absl::Status TraceWriter::Write(const EncodedChunk& chunk) {
+  FrameHeader header;
+  if (chunk.bytes.size() < sizeof header) return absl::InvalidArgumentError("this is no chunk");
+  std::memcpy(&header, chunk.bytes.data(), sizeof header);
+  QTR_RETURN_IF_ERROR(state_->Append(std::as_bytes(std::span(chunk.bytes))));
+  state_->frames.push_back(header);
+  return absl::OkStatus();
+}
+
+absl::Status TraceWriter::Finish() {
+  capnp::MallocMessageBuilder message;
+  auto entries = message.initRoot<schema::Index>().initChunks(state_->frames.size());
+  for (unsigned i = 0; i < entries.size(); ++i) {
+    entries[i].setKind(static_cast<uint32_t>(state_->frames[i].kind));
+    entries[i].setLabel(state_->frames[i].label);
+    entries[i].setStoredSize(state_->frames[i].stored_size);
+  }
+  FileTrailer trailer{.index_offset = bytes_written()};
+  QTR_ASSIGN_OR_RETURN(const EncodedChunk index, EncodeMessage(ChunkKind::kIndex, 0, message));
+  QTR_RETURN_IF_ERROR(Write(index));
+  QTR_RETURN_IF_ERROR(state_->Append(BytesOf(trailer)));
+  state_->status = absl::FailedPreconditionError("the trace is already finished");
+  return state_->file.Close();
+}
+
+uint64_t TraceWriter::bytes_written() const { return state_->file.size(); }
+
+}  // namespace qtrtrace
