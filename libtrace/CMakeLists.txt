@@ -10,6 +10,7 @@ add_library(qtrtrace_trace STATIC
   file.cc
   frame.cc
   read_ahead.cc
+  staged_file.cc
   trace_builder.cc
   trace_reader.cc
   trace_writer.cc

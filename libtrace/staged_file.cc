@@ -1,0 +1,55 @@
+#include "qtrtrace/staged_file.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <random>
+#include <system_error>
+
+#include "absl/strings/str_cat.h"
+
+namespace qtrtrace {
+
+namespace fs = std::filesystem;
+
+absl::StatusOr<StagedFile> StagedFile::Create(const fs::path& destination, bool overwrite) {
+  const auto unwritable = [&](int error) {
+    return absl::FailedPreconditionError(absl::StrCat("cannot create ", destination.string(), ": ",
+                                                      std::generic_category().message(error),
+                                                      "; choose another path"));
+  };
+  std::error_code error;
+  const fs::file_status existing = fs::status(destination, error);
+  if (fs::is_directory(existing)) return unwritable(EISDIR);
+  if (fs::is_other(existing)) return StagedFile(destination, {});
+  if (fs::exists(existing) && !overwrite) {
+    return absl::AlreadyExistsError(
+        absl::StrCat(destination.string(), " exists; choose another name or add --force"));
+  }
+  // A symbolic link keeps pointing at the new file.
+  const fs::path target = fs::exists(existing) ? fs::canonical(destination, error) : destination;
+  if (target.empty()) return unwritable(ENOENT);
+  fs::path staged = absl::StrCat(target.string(), ".", absl::Hex(std::random_device()()), ".part");
+  const int descriptor = open(staged.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  if (descriptor < 0) return unwritable(errno);
+  close(descriptor);
+  return StagedFile(target, std::move(staged));
+}
+
+StagedFile::~StagedFile() {
+  if (!staged_.empty()) unlink(staged_.c_str());
+}
+
+absl::Status StagedFile::Commit() {
+  std::error_code error;
+  if (!staged_.empty()) fs::rename(staged_, destination_, error);
+  if (error) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("cannot write ", destination_.string(), ": ", error.message()));
+  }
+  staged_.clear();
+  return absl::OkStatus();
+}
+
+}  // namespace qtrtrace
