@@ -17,7 +17,9 @@ find_package(Threads REQUIRED)
 
 add_subdirectory(schema)
 add_subdirectory(libtrace)
+add_subdirectory(replay)
 add_subdirectory(tools/record)
+add_subdirectory(tools/replay)
 
 if(QTRTRACE_BUILD_TESTS)
   enable_testing()

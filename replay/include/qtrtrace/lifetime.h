@@ -56,8 +56,8 @@ enum class Cause : uint8_t {
 // key object, and the others died because their holders did.
 struct Death {
   Object object;
-  // kOutlived: the end of the trace, whose `event` is the number of events. kUnknown: a moment
-  // before which the object was certainly alive.
+  // kOutlived: the end of the trace, whose `event` is the number of events. kUnknown: when the
+  // intact events last show it alive.
   Moment at;
   Fate fate = Fate::kDied;
   Cause cause = Cause::kNone;

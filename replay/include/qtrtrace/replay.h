@@ -31,6 +31,7 @@ class ReplayState {
 
   // For the whole trace, from the start.
   virtual const WallClock& wall_clock() const = 0;
+  virtual Moment end() const = 0;
   // Only within per-event hooks: the current event, and the stacks, outermost frame first.
   virtual Moment now() const = 0;
   virtual std::span<const Frame> stack(uint32_t thread) const = 0;
@@ -112,6 +113,7 @@ struct ReplayOptions {
 struct ReplayTotals {
   Moment end;               // Its `event` is the number of events replayed.
   uint64_t never_born = 0;  // Objects that events name but that have no birth. None is reported.
+  uint64_t born_twice = 0;  // Births that took a handle with no kRecycle since its last birth.
   uint64_t unknown = 0;     // Objects reported with Fate::kUnknown.
 };
 

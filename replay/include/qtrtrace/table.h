@@ -91,6 +91,8 @@ class TableSink {
   virtual absl::Status End() = 0;
   // A sentence that qualifies the result, such as that the trace was cut.
   virtual void Note(std::string_view note) = 0;
+  // Whether a person reads the rows, so that a ranking should show only its top by default.
+  virtual bool is_for_reading() const { return false; }
 };
 
 // A sink that keeps everything.

@@ -68,7 +68,7 @@ class TableBuilder {
 
  private:
   static constexpr size_t kBatchRows = size_t{1} << 16;
-  struct Dictionary;
+  struct ColumnState;
 
   ColumnData& Next() {
     if (next_column_ == batch_.columns.size()) FailRow();
@@ -82,7 +82,7 @@ class TableBuilder {
   absl::Status status_;
   TableBatch batch_;
   size_t next_column_ = 0;
-  std::vector<Dictionary> dictionaries_;
+  std::vector<ColumnState> states_;
 };
 
 }  // namespace qtrtrace

@@ -29,6 +29,7 @@ class WallClock {
   std::vector<Sample> samples_;
   uint64_t stride_ = 1;  // One sample in so many is kept.
   uint64_t seen_ = 0;
+  Sample latest_;
 };
 
 }  // namespace qtrtrace

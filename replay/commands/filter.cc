@@ -1,0 +1,33 @@
+#include "qtrtrace/filter.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_replace.h"
+#include "qtrtrace/names.h"
+
+namespace qtrtrace {
+
+bool MatchesAny(std::span<const std::string> globs, const std::string& text) {
+  return globs.empty() || std::ranges::any_of(globs, [&](const std::string& glob) {
+           const std::string pattern = absl::StrReplaceAll(glob, {{"[", "\\["}, {"\\", "\\\\"}});
+           return fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
+         });
+}
+
+Filter::Filter(const Definitions& definitions, Spec spec) : spec_(std::move(spec)) {
+  const Names names(definitions);
+  std::vector<bool> types;
+  for (const Type& type : definitions.types) types.push_back(MatchesAny(spec_.types, type.name));
+  for (uint32_t site = 0; site < definitions.sites.size(); ++site) {
+    sites_.push_back(types[definitions.sites[site].type] &&
+                     (spec_.sites.empty() || MatchesAny(spec_.sites, names.Site(site))));
+  }
+  for (const Thread& thread : definitions.threads) {
+    threads_.push_back(MatchesAny(spec_.threads, thread.name));
+  }
+}
+
+}  // namespace qtrtrace

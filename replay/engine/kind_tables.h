@@ -1,0 +1,38 @@
+// Facts about event kinds as arrays, for loops that must not branch on the kind.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "qtrtrace/replay.h"
+
+namespace qtrtrace {
+
+inline constexpr uint32_t kBirthKinds = KindMask({EventKind::kBirth, EventKind::kSizedBirth});
+inline constexpr uint32_t kTickKinds =
+    KindMask({EventKind::kEnter, EventKind::kEnterStatic, EventKind::kExit, EventKind::kUnwind});
+
+constexpr bool IsAmong(EventKind kind, uint32_t mask) {
+  return (mask >> static_cast<int>(kind) & 1) != 0;
+}
+
+// How far a chunk has been read. Adding two of these is one addition of their words.
+struct Cursor {
+  uint64_t word = 0;
+
+  uint32_t objects() const { return static_cast<uint32_t>(word); }
+  uint32_t ticks() const { return static_cast<uint32_t>(word >> 32); }
+};
+
+inline constexpr auto kCursorSteps = [] {
+  std::array<uint64_t, 1 << kKindBits> steps{};
+  for (int i = 0; i < kEventKindCount; ++i) {
+    const auto kind = static_cast<EventKind>(i);
+    steps[i] = ObjectCount(kind) | uint64_t{IsAmong(kind, kTickKinds)} << 32;
+  }
+  return steps;
+}();
+
+inline uint64_t StepOf(Op op) { return kCursorSteps[static_cast<int>(KindOf(op))]; }
+
+}  // namespace qtrtrace

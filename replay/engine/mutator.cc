@@ -1,0 +1,412 @@
+#include "replay/engine/mutator.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+
+namespace qtrtrace {
+namespace {
+
+// These never change the graph, and matter only as last mentions.
+constexpr uint32_t kPassiveKinds =
+    kTickKinds | KindMask({EventKind::kRelease, EventKind::kThrow, EventKind::kCatch,
+                           EventKind::kUse, EventKind::kCollection});
+constexpr uint32_t kStackKinds = kTickKinds | KindMask({EventKind::kCatch, EventKind::kThreadEnd});
+constexpr uint32_t kRootKinds =
+    KindMask({EventKind::kUnroot, EventKind::kThreadEnd, EventKind::kHeld});
+
+// How many slots a store may give an object beyond those it was born with.
+constexpr uint32_t kMaxAddedSlots = uint32_t{1} << 24;
+
+}  // namespace
+
+Mutator::Mutator(const Definitions& definitions, const Foresight& foresight,
+                 std::span<ReplayObserver* const> observers, const ReplayOptions& options,
+                 ObjectGraph& graph, Reporter& reporter, Reaper& reaper)
+    : foresight_(foresight),
+      graph_(graph),
+      reporter_(reporter),
+      reaper_(reaper),
+      deaths_stated_(definitions.run->deaths_stated),
+      stacks_(definitions.threads.size(), observers, options),
+      keeps_stacks_(options.tag_frame != nullptr) {
+  for (ReplayObserver* observer : observers) {
+    const Hooks hooks = observer->hooks();
+    keeps_stacks_ |= hooks.stacks || hooks.calls;
+    hooked_kinds_ |= hooks.events;
+    if (hooks.events != 0) event_observers_.emplace_back(observer, hooks.events);
+    if (hooks.stores) store_observers_.push_back(observer);
+  }
+  task_kinds_ = ~kPassiveKinds | hooked_kinds_ | (keeps_stacks_ ? kStackKinds : 0);
+}
+
+inline ObjectIndex Mutator::Resolve(Handle handle) {
+  if (handle == 0) return 0;
+  const ObjectIndex index = graph_.Find(handle);
+  return index != 0 ? index : AddUnborn(handle);
+}
+
+ObjectIndex Mutator::AddUnborn(Handle handle) {
+  const ObjectIndex index = graph_.Add(handle);
+  Node& node = graph_[index];
+  node.flags |= Node::kUnborn;
+  node.birth_event = now_.event;
+  ++never_born_count_;
+  return index;
+}
+
+inline Blow Mutator::BlowTo(ObjectIndex key, Cause cause) const {
+  const Node& node = graph_[key];
+  Blow blow{.at = now_,
+            .key = graph_.IdOf(node),
+            .key_site = node.Is(Node::kUnborn) ? kNoIndex : node.site,
+            .thread = thread_,
+            .cause = cause};
+  if (keeps_stacks_ && !stacks_[thread_].empty()) {
+    blow.method = stacks_[thread_].back().method;
+    blow.frame_tag = stacks_[thread_].back().tag;
+  }
+  return blow;
+}
+
+inline void Mutator::Release(ObjectIndex index, Cause cause) {
+  graph_.Unname(index);
+  reaper_.Strike(index, BlowTo(index, cause));
+}
+
+inline void Mutator::PassLastMention(ObjectIndex index, Cause cause) {
+  // Its birth may yet come, from further off than the backward pass looks.
+  if (graph_[index].Is(Node::kUnborn)) [[unlikely]] {
+    expired_.insert(index);
+    return;
+  }
+  Release(index, cause);
+}
+
+inline void Mutator::DropFromSlot(ObjectIndex value, ObjectIndex holder, uint32_t slot) {
+  if (graph_[value].Is(Node::kNamed)) {
+    --graph_[value].references;
+    return;
+  }
+  Blow blow = BlowTo(value, Cause::kField);
+  const Node& node = graph_[holder];
+  blow.holder = graph_.IdOf(node);
+  blow.slot = slot;
+  if (!node.Is(Node::kUnborn)) {
+    const SiteFacts& site = graph_.sites()[node.site];
+    blow.holder_type = site.type;
+    if (site.is_reference_array) blow.cause = Cause::kElement;
+    if (site.is_class && slot >= site.field_count) blow.cause = Cause::kStatic;
+  }
+  reaper_.Strike(value, blow);
+}
+
+inline ObjectIndex Mutator::Bear(Handle handle, uint32_t site, uint32_t length) {
+  ObjectIndex index = graph_.Find(handle);
+  index = index == 0 ? graph_.Add(handle) : BearNamed(index);
+  const SiteFacts& facts = graph_.sites()[site];
+  now_.bytes += graph_.sites().AllocatedBy(facts, length);
+  Node& node = graph_[index];
+  node.site = site;
+  node.thread = thread_;
+  node.length = length;
+  node.birth_event = now_.event;
+  node.birth_ticks = now_.ticks;
+  node.birth_bytes = now_.bytes;
+  // Slots outside the node wait for the first store.
+  graph_.EnsureSlots(node, std::min(facts.is_reference_array ? length : facts.field_count,
+                                    Node::kInlineSlots));
+  ++birth_count_;
+  reporter_.NextBirth() = graph_.Describe(index);
+  if (facts.weak_slot != kNoIndex || facts.class_object != 0) AttachWeakSlotAndClass(index, facts);
+  return index;
+}
+
+ObjectIndex Mutator::BearNamed(ObjectIndex index) {
+  Node& node = graph_[index];
+  if (node.Is(Node::kUnborn)) {
+    node.flags &= ~Node::kUnborn;
+    expired_.erase(index);
+    --never_born_count_;
+    return index;
+  }
+  if (!node.Is(Node::kReported)) ++born_twice_count_;
+  const Handle handle = node.handle;
+  Release(index, Cause::kFrame);
+  return graph_.Add(handle);
+}
+
+void Mutator::AttachWeakSlotAndClass(ObjectIndex index, const SiteFacts& site) {
+  Node& node = graph_[index];
+  if (site.class_object != 0) {
+    ObjectIndex& class_node = graph_.class_nodes[site.type];
+    // Earlier instances count on `class_node`, so it must not change even if a faulty trace gives
+    // the handle to another object. The type itself holds a reference until its last birth.
+    if (class_node == 0) {
+      class_node = Resolve(site.class_object);
+      ++graph_[class_node].references;
+    }
+    ++graph_[class_node].references;
+    node.flags |= Node::kHasClass;
+    const Foresight::LastBirth& last = foresight_.last_births[site.type];
+    if (last.position == now_.event) {
+      --graph_[class_node].references;
+      if (last.is_last_mention_of_class && graph_[class_node].Is(Node::kNamed)) {
+        PassLastMention(class_node, Cause::kFrame);
+      }
+    }
+  }
+  if (site.weak_slot == kNoIndex) return;
+  node.flags |= Node::kHasWeakSlot;
+  if (site.weak_slot >= node.slot_count) return;
+  // A store that ran ahead of the birth took the slot for a strong one.
+  if (const ObjectIndex value = std::exchange(node.slots()[site.weak_slot], 0); value != 0) {
+    graph_.weak_targets[index] = graph_.IdOf(graph_[value]);
+    DropFromSlot(value, index, site.weak_slot);
+  }
+}
+
+inline bool Mutator::IsWeak(const Node& node, uint32_t slot) const {
+  return node.Is(Node::kHasWeakSlot) && graph_.sites()[node.site].weak_slot == slot;
+}
+
+bool Mutator::MakeRoom(Node& node, uint64_t slot_count) {
+  uint32_t born_with = 0;
+  if (!node.Is(Node::kUnborn)) {
+    const SiteFacts& site = graph_.sites()[node.site];
+    born_with = site.is_reference_array ? node.length : site.field_count;
+  }
+  if (slot_count > std::min<uint64_t>(uint64_t{born_with} + kMaxAddedSlots, UINT32_MAX)) {
+    status_ = absl::DataLossError(absl::StrCat("the trace is faulty: event ", now_.event,
+                                               " stores far outside object ", node.handle));
+    return false;
+  }
+  graph_.EnsureSlots(node, std::max(static_cast<uint32_t>(slot_count), born_with));
+  return true;
+}
+
+void Mutator::NotifyStore(Store store) {
+  if (graph_[store.old_value].Is(Node::kReported)) store.old_value = 0;
+  for (ReplayObserver* observer : store_observers_) observer->OnStore(store);
+}
+
+void Mutator::WriteWeak(ObjectIndex holder, uint32_t slot, ObjectIndex value) {
+  NotifyStore({thread_, holder, slot, 0, value, true});
+  if (value == 0) {
+    graph_.weak_targets.erase(holder);
+    return;
+  }
+  graph_.weak_targets[holder] = graph_.IdOf(graph_[value]);
+  if (foresight_.standing_weak_stores.contains(now_.event)) ++graph_[value].references;
+}
+
+// Writes a strong slot that exists. The old value's reference passes to the caller.
+inline ObjectIndex Mutator::Exchange(ObjectIndex holder, uint32_t slot, ObjectIndex value) {
+  ObjectIndex& place = graph_[holder].slots()[slot];
+  if (!store_observers_.empty()) NotifyStore({thread_, holder, slot, place, value, false});
+  ++graph_[value].references;  // Node 0 absorbs null.
+  return std::exchange(place, value);
+}
+
+inline void Mutator::Write(ObjectIndex holder, uint32_t slot, ObjectIndex value) {
+  if (holder == 0) return;
+  Node& node = graph_[holder];
+  if (IsWeak(node, slot)) return WriteWeak(holder, slot, value);
+  if (slot >= node.slot_count && !MakeRoom(node, uint64_t{slot} + 1)) return;
+  const ObjectIndex old_value = Exchange(holder, slot, value);
+  if (old_value != 0) DropFromSlot(old_value, holder, slot);
+}
+
+void Mutator::Copy(ObjectIndex source, ObjectIndex target, const uint32_t* numbers) {
+  const uint32_t from = numbers[0];
+  const uint32_t to = numbers[1];
+  const uint32_t count = numbers[2];
+  if (source == 0 || target == 0 || count == 0) return;
+  Node& node = graph_[target];
+  const uint64_t end = uint64_t{to} + count;
+  if (end > node.slot_count && !MakeRoom(node, end)) return;
+  const std::span<const ObjectIndex> slots = graph_[source].slots();
+  const auto present = slots.subspan(std::min<size_t>(from, slots.size()));
+  copied_.assign(present.begin(), present.begin() + std::min<size_t>(count, present.size()));
+  copied_.resize(count);
+  // Every new reference is counted before an old one is dropped, as a value may only be moving.
+  for (uint32_t i = 0; i < count; ++i) {
+    if (!IsWeak(node, to + i)) {
+      copied_[i] = Exchange(target, to + i, copied_[i]);
+      continue;
+    }
+    const auto found = graph_.weak_targets.find(source);
+    const bool from_weak = IsWeak(graph_[source], from + i) && found != graph_.weak_targets.end();
+    const ObjectId weak_target = from_weak ? found->second : 0;
+    WriteWeak(target, to + i, std::exchange(copied_[i], 0));
+    if (from_weak) graph_.weak_targets[target] = weak_target;
+  }
+  for (uint32_t i = 0; i < count; ++i) {
+    if (copied_[i] != 0) DropFromSlot(copied_[i], target, to + i);
+  }
+}
+
+void Mutator::Unroot(ObjectIndex index, RootKind kind) {
+  const auto found = root_counts_.find({index, kind});
+  if (found == root_counts_.end()) return;
+  if (--found->second == 0) root_counts_.erase(found);
+  --graph_[index].references;
+}
+
+void Mutator::Recycle() {
+  graph_.recycles.push_back(now_.event);
+  std::vector<ObjectIndex> expired(expired_.begin(), expired_.end());
+  expired_.clear();
+  std::ranges::sort(expired);
+  for (const ObjectIndex index : expired) Release(index, Cause::kFrame);
+}
+
+void Mutator::PerformRare(const Task& task, ObjectIndex first) {
+  const EventKind kind = KindOf(task.op);
+  if (kind == EventKind::kSnapshot) held_ = std::exchange(next_held_, {});
+  if (kind == EventKind::kRecycle) Recycle();
+  if (first == 0) return;
+  Node& node = graph_[first];
+  const bool of_thread = kind == EventKind::kThreadStart || kind == EventKind::kThreadEnd;
+  const auto root = of_thread ? RootKind::kThread : static_cast<RootKind>(OperandOf(task.op));
+  if (kind == EventKind::kRoot || kind == EventKind::kThreadStart) {
+    ++root_counts_[{first, root}];
+    ++node.references;
+  } else if (kind == EventKind::kUnroot || kind == EventKind::kThreadEnd) {
+    Unroot(first, root);
+  } else if (kind == EventKind::kHeld) {
+    if (foresight_.held_from <= now_.event && now_.event < foresight_.held_until) {
+      ++root_counts_[{first, root}];
+      ++node.references;
+    } else if (root != RootKind::kFrame && root != RootKind::kMonitor) {
+      next_held_.push_back({node.handle, now_.event, root});
+    }
+  }
+}
+
+void Mutator::TrackCall(Op op) {
+  const EventKind kind = KindOf(op);
+  if (kind == EventKind::kEnter || kind == EventKind::kEnterStatic) {
+    stacks_.Enter(thread_, OperandOf(op), now_.event);
+  } else if (kind == EventKind::kExit || kind == EventKind::kUnwind) {
+    stacks_.Exit(thread_, OperandOf(op));
+  } else if (kind == EventKind::kCatch) {
+    stacks_.Catch(thread_, OperandOf(op));
+  } else if (kind == EventKind::kThreadEnd) {
+    stacks_.End(thread_);
+  }
+}
+
+void Mutator::NotifyEvent(const Task& task, ObjectIndex first, ObjectIndex second,
+                          uint32_t numbers) {
+  const EventBatch& batch = agenda_->batch;
+  Event event{KindOf(task.op), OperandOf(task.op), thread_, {}, {}, now_.event};
+  std::copy_n(batch.objects.data() + task.before.objects(), ObjectCount(event.kind),
+              event.objects.begin());
+  std::copy_n(batch.numbers.data() + numbers, NumberCount(event.kind), event.numbers.begin());
+  for (const auto& [observer, kinds] : event_observers_) {
+    if (IsAmong(event.kind, kinds)) observer->OnEvent(event, first, second);
+  }
+}
+
+inline void Mutator::Perform(const Task& task) {
+  const Agenda& agenda = *agenda_;
+  const EventKind kind = KindOf(task.op);
+  const uint32_t at = task.before.objects();
+  const Handle* objects = agenda.batch.objects.data() + at;
+  const uint32_t first_number = next_number_;
+  const uint32_t* numbers = agenda.batch.numbers.data() + first_number;
+  now_.event = agenda.batch.first_event + task.event;
+  now_.ticks = ticks_before_chunk_ + Cursor{task.before.word + StepOf(task.op)}.ticks();
+
+  ObjectIndex first = 0;
+  ObjectIndex second = 0;
+  switch (kind) {
+    case EventKind::kBirth:
+    case EventKind::kSizedBirth: {
+      const bool sized = kind == EventKind::kSizedBirth;
+      next_number_ += sized;
+      if (objects[0] == 0) {
+        status_ = absl::DataLossError(
+            absl::StrCat("the trace is faulty: event ", now_.event, " is the birth of null"));
+        return;
+      }
+      first = Bear(objects[0], OperandOf(task.op), sized ? numbers[0] : 0);
+      break;
+    }
+    case EventKind::kFieldStore:
+    case EventKind::kElementStore: {
+      const bool element = kind == EventKind::kElementStore;
+      next_number_ += element;
+      first = Resolve(objects[0]);
+      second = Resolve(objects[1]);
+      Write(first, element ? numbers[0] : OperandOf(task.op), second);
+      break;
+    }
+    case EventKind::kCopy:
+      next_number_ += 3;
+      first = Resolve(objects[0]);
+      second = Resolve(objects[1]);
+      Copy(first, second, numbers);
+      break;
+    default:
+      if (Cursor{StepOf(task.op)}.objects() != 0 &&
+          (agenda.IsLastMention(at) || IsAmong(kind, ~kPassiveKinds | hooked_kinds_))) {
+        first = Resolve(objects[0]);
+      }
+      if (!IsAmong(kind, kPassiveKinds)) PerformRare(task, first);
+      if (keeps_stacks_) TrackCall(task.op);
+  }
+  if (IsAmong(kind, hooked_kinds_)) NotifyEvent(task, first, second, first_number);
+
+  if (kind == EventKind::kDeath && first != 0 && !graph_[first].Is(Node::kUnborn)) [[unlikely]] {
+    reaper_.Execute(first, BlowTo(first, Cause::kStated));
+    if (deaths_stated_) Release(first, Cause::kStated);
+  }
+  if (first != 0 && agenda.IsLastMention(at)) {
+    PassLastMention(first, IsAmong(kind, kRootKinds) ? Cause::kRoot : Cause::kFrame);
+  }
+  if (second != 0 && agenda.IsLastMention(at + 1)) PassLastMention(second, Cause::kFrame);
+}
+
+void Mutator::Begin(const Agenda& agenda) {
+  agenda_ = &agenda;
+  ticks_before_chunk_ += cursor_.ticks();
+  cursor_ = {};
+  next_number_ = 0;
+}
+
+absl::Status Mutator::Apply(uint32_t begin, uint32_t end, uint32_t thread) {
+  thread_ = thread;
+  const std::span<const Task> tasks =
+      agenda_->Select(begin, end, task_kinds_, cursor_, tasks_.data());
+  graph_.Reserve(2 * tasks.size());
+  for (const Task& task : tasks) Perform(task);
+  now_.event = agenda_->batch.first_event + end - 1;
+  now_.ticks = ticks_before_chunk_ + cursor_.ticks();
+  return status_;
+}
+
+std::vector<HeapGraph::Root> Mutator::KnownRoots() {
+  std::vector<HeapGraph::Root> roots;
+  for (const auto& [root, count] : root_counts_) roots.push_back({root.first, root.second});
+  // A frame is the least telling of an object's roots, so it goes last.
+  std::ranges::sort(roots, {}, [&](const HeapGraph::Root& root) {
+    return std::tuple(root.kind == RootKind::kFrame, root.kind,
+                      uint64_t{graph_[root.node].birth_event}, root.node);
+  });
+  for (const Held& held : held_) {
+    const ObjectIndex index = graph_.Find(held.handle);
+    if (index != 0 && graph_[index].birth_event <= held.seen) roots.push_back({index, held.kind});
+  }
+  return roots;
+}
+
+Object Mutator::Describe(ObjectIndex object) const {
+  const Node& node = graph_[object];
+  if (object != 0 && !node.Is(Node::kUnborn)) return graph_.Describe(object);
+  return {.id = object == 0 ? 0 : graph_.IdOf(node), .index = object, .site = kNoIndex,
+          .type = kNoIndex};
+}
+
+}  // namespace qtrtrace

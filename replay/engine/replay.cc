@@ -1,0 +1,158 @@
+#include "qtrtrace/replay.h"
+
+#include <algorithm>
+#include <functional>
+#include <new>
+#include <utility>
+
+#include "libtrace/read_ahead.h"
+#include "qtrtrace/status_macros.h"
+#include "replay/engine/foresight.h"
+#include "replay/engine/heap_capture.h"
+#include "replay/engine/mutator.h"
+
+namespace qtrtrace {
+namespace {
+
+// Drives the forward pass, and decides when to search for cycles and when to stop.
+class Replayer {
+ public:
+  Replayer(const TraceReader& trace, const Foresight& foresight,
+           std::span<ReplayObserver* const> observers, const ReplayOptions& options)
+      : trace_(trace),
+        foresight_(foresight),
+        options_(options),
+        graph_(trace.definitions()),
+        reporter_(observers, graph_),
+        reaper_(graph_, reporter_, foresight.certain_until),
+        mutator_(trace.definitions(), foresight, observers, options, graph_, reporter_, reaper_) {
+    for (const uint64_t stop : options.stops) stops_.push_back(std::min(stop, trace.event_count()));
+    std::sort(stops_.begin(), stops_.end(), std::greater<>());
+    stops_.erase(std::unique(stops_.begin(), stops_.end()), stops_.end());
+    ScheduleSearch(0, 0);
+    for (ReplayObserver* observer : observers) observer->OnStart(mutator_);
+  }
+
+  absl::StatusOr<ReplayTotals> Run() {
+    std::span<const ChunkInfo> chunks = trace_.chunks(ChunkKind::kEvents);
+    const bool ends_early = options_.end_at_last_stop && !stops_.empty();
+    while (ends_early && !chunks.empty() && chunks.back().first_event > stops_.front()) {
+      chunks = chunks.first(chunks.size() - 1);
+    }
+    std::vector<Agenda> agendas(ReadAheadDepth());
+    const auto read = [&](size_t i) {
+      Agenda& agenda = agendas[i % agendas.size()];
+      QTR_RETURN_IF_ERROR(trace_.ReadEvents(chunks[i], agenda.batch));
+      return foresight_.last_mentions.Get(i, agenda.marks);
+    };
+    QTR_RETURN_IF_ERROR(ReadAhead(chunks.size(), read, [&](size_t i) {
+      QTR_RETURN_IF_ERROR(ReplayChunk(agendas[i % agendas.size()]));
+      return ReportProgress(options_.progress, "Replaying",
+                            static_cast<double>(i + 1) / chunks.size());
+    }));
+    Moment end = mutator_.now();
+    end.event = stopped_ ? end.event + 1 : trace_.event_count();
+    if (!stopped_) {
+      reaper_.SearchCycles();
+      if (!stops_.empty()) Stop(end);
+    }
+    if (!stopped_) {
+      reaper_.ReportSurvivors(end, trace_.losses().complete ? Fate::kOutlived : Fate::kUnknown);
+      reporter_.Watermark(end);
+    }
+    QTR_RETURN_IF_ERROR(reporter_.status());
+    return ReplayTotals{end, mutator_.never_born_count(), mutator_.born_twice_count(),
+                        reaper_.unknown_count()};
+  }
+
+ private:
+  absl::Status ReplayChunk(const Agenda& agenda) {
+    mutator_.Begin(agenda);
+    const uint64_t first = agenda.batch.first_event;
+    uint64_t position = first;
+    for (const ThreadRun& run : agenda.batch.runs) {
+      for (const uint64_t run_end = position + run.events; position < run_end && !stopped_;) {
+        const uint64_t stop_after = stops_.empty() ? UINT64_MAX : stops_.back() + 1;
+        const uint64_t end =
+            std::min({run_end, position + Mutator::kSliceEvents, stop_after, search_at_event_});
+        QTR_RETURN_IF_ERROR(mutator_.Apply(position - first, end - first, run.thread));
+        position = end;
+        if (position == stop_after || SearchIsDue(position)) {
+          ScheduleSearch(position, reaper_.SearchCycles());
+          position == stop_after ? Stop(mutator_.now()) : reporter_.Watermark(mutator_.now());
+        }
+        if (!reporter_.status().ok()) return reporter_.status();
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  // A search costs as much as the living objects that it meets, which the last search predicts.
+  // Waiting in proportion keeps time linear, and the dead cycles within a share of the live heap.
+  void ScheduleSearch(uint64_t position, uint64_t work) {
+    const uint64_t scale = std::max<uint64_t>(work, uint64_t{1} << 17);
+    search_at_stamps_ = scale / 2;
+    search_at_births_ = mutator_.birth_count() + 4 * scale;
+    search_at_slots_ = graph_.slots_allocated() + 32 * scale;
+    search_at_event_ = position + (options_.cycle_search_period != 0 ? options_.cycle_search_period
+                                                                     : 128 * scale);
+  }
+
+  bool SearchIsDue(uint64_t position) const {
+    return position >= search_at_event_ || reaper_.stamp_count() >= search_at_stamps_ ||
+           mutator_.birth_count() >= search_at_births_ ||
+           graph_.slots_allocated() >= search_at_slots_;
+  }
+
+  void Stop(const Moment& at) {
+    reporter_.Watermark(at);
+    HeapGraph heap = CaptureHeap(graph_, mutator_.KnownRoots(), at);
+    reporter_.Tell([&](ReplayObserver& to) { return to.OnHeap(heap); });
+    stops_.pop_back();
+    stopped_ = options_.end_at_last_stop && stops_.empty();
+  }
+
+  const TraceReader& trace_;
+  const Foresight& foresight_;
+  const ReplayOptions& options_;
+  ObjectGraph graph_;
+  Reporter reporter_;
+  Reaper reaper_;
+  Mutator mutator_;
+  std::vector<uint64_t> stops_;  // The next is last.
+  bool stopped_ = false;
+  uint64_t search_at_event_ = 0;
+  uint64_t search_at_births_ = 0;
+  uint64_t search_at_slots_ = 0;
+  uint64_t search_at_stamps_ = 0;
+};
+
+}  // namespace
+
+absl::StatusOr<ReplayTotals> Replay(const TraceReader& trace,
+                                    std::span<ReplayObserver* const> observers,
+                                    const ReplayOptions& options) {
+  try {
+    QTR_ASSIGN_OR_RETURN(const Foresight foresight, LookAhead(trace, options.progress));
+    return Replayer(trace, foresight, observers, options).Run();
+  } catch (const std::bad_alloc&) {
+    return absl::ResourceExhaustedError(
+        "out of memory; a replay needs about three times the program's live heap");
+  }
+}
+
+absl::StatusOr<HeapGraph> HeapAt(const TraceReader& trace, uint64_t position,
+                                 const Progress& progress) {
+  struct Keeper final : ReplayObserver {
+    absl::Status OnHeap(HeapGraph& heap) override {
+      kept = std::move(heap);
+      return absl::OkStatus();
+    }
+    HeapGraph kept;
+  } keeper;
+  const ReplayOptions options{.progress = progress, .stops = {position}, .end_at_last_stop = true};
+  QTR_RETURN_IF_ERROR(Replay(trace, keeper, options).status());
+  return std::move(keeper.kept);
+}
+
+}  // namespace qtrtrace

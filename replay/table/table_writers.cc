@@ -1,0 +1,281 @@
+#include "qtrtrace/table_writers.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <vector>
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
+
+namespace qtrtrace {
+namespace {
+
+// Spells out what a terminal would obey: ASCII controls, and their C1 forms in UTF-8.
+std::string Printable(std::string_view text) {
+  std::string out;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const auto byte = static_cast<uint8_t>(text[i]);
+    if (byte == 0xc2 && i + 1 < text.size() && (text[i + 1] & 0xe0) == 0x80) {
+      absl::StrAppendFormat(&out, "\\x%02x", static_cast<uint8_t>(text[++i]));
+    } else if (byte < 0x20 || byte == 0x7f) {
+      absl::StrAppendFormat(&out, "\\x%02x", byte);
+    } else {
+      out += text[i];
+    }
+  }
+  return out;
+}
+
+template <typename Number>
+void AppendNumber(Number number, std::string& out) {
+  std::array<char, 32> digits;
+  out.append(digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr);
+}
+
+std::string Grouped(int64_t number) {
+  std::string text = std::to_string(number);
+  for (auto at = std::ssize(text) - 3; at > (number < 0 ? 1 : 0); at -= 3) text.insert(at, ",");
+  return text;
+}
+
+std::string Scaled(double value, double step, std::initializer_list<const char*> suffixes) {
+  const auto* suffix = suffixes.begin();
+  for (; std::abs(value) >= step - 0.05 && suffix + 1 != suffixes.end(); ++suffix) value /= step;
+  return absl::StrFormat("%.*f %s", suffix == suffixes.begin() ? 0 : 1, value, *suffix);
+}
+
+size_t WidthOf(std::string_view utf8) {
+  return std::ranges::count_if(utf8, [](char byte) { return (byte & 0xc0) != 0x80; });
+}
+
+class StreamWriter : public TableSink {
+ public:
+  StreamWriter(std::ostream& out, std::ostream& notes) : out_(out), notes_(notes) {}
+
+  absl::Status Begin(const TableSchema& schema) final {
+    schema_ = schema;
+    return absl::OkStatus();
+  }
+  absl::Status Write(TableBatch batch) final {
+    text_.clear();
+    Format(batch, text_);
+    rows_ += batch.rows;
+    return Emit();
+  }
+  absl::Status End() final {
+    text_.clear();
+    if (rows_ == 0) Format({}, text_);
+    Close(text_);
+    return Emit();
+  }
+  void Note(std::string_view note) final { notes_ << "note: " << Printable(note) << std::endl; }
+
+ protected:
+  // While rows() is 0 it also writes the heading, so that a failure leaves no empty table.
+  virtual void Format(const TableBatch& batch, std::string& out) = 0;
+  virtual void Close(std::string& /*out*/) {}
+
+  const TableSchema& schema() const { return schema_; }
+  size_t rows() const { return rows_; }
+
+ private:
+  absl::Status Emit() {
+    out_ << text_ << std::flush;
+    return out_ ? absl::OkStatus()
+                : absl::UnavailableError("cannot write the output; is the disk full?");
+  }
+
+  std::ostream& out_;
+  std::ostream& notes_;
+  TableSchema schema_;
+  size_t rows_ = 0;
+  std::string text_;
+};
+
+class TextWriter final : public StreamWriter {
+ public:
+  using StreamWriter::StreamWriter;
+  bool is_for_reading() const override { return true; }
+
+ private:
+  void Format(const TableBatch& batch, std::string& out) override {
+    const std::vector<Column>& columns = schema().columns;
+    if (schema().single_row && batch.rows == 1) return FormatRecord(batch, out);
+    std::vector<std::string> cells;
+    for (size_t i = 0; i < columns.size() && rows() == 0; ++i) {
+      cells.push_back(Printable(columns[i].name));
+    }
+    for (size_t row = 0; row < batch.rows; ++row) {
+      for (size_t i = 0; i < columns.size(); ++i) {
+        cells.push_back(FormatCell(batch.At(schema(), row, i), columns[i].unit));
+      }
+    }
+    // A later batch can only widen the columns. One long text must not push all the others apart.
+    constexpr size_t kWidestPadding = 80;
+    widths_.resize(columns.size());
+    for (size_t i = 0; i < cells.size(); ++i) {
+      size_t& width = widths_[i % columns.size()];
+      width = std::max(width, std::min(WidthOf(cells[i]), kWidestPadding));
+    }
+    for (size_t i = 0; i < cells.size(); ++i) {
+      const size_t column = i % columns.size();
+      const size_t padding = widths_[column] - std::min(widths_[column], WidthOf(cells[i]));
+      const ColumnType type = columns[column].type;
+      const bool right = type == ColumnType::kInteger || type == ColumnType::kReal;
+      out.append(right ? padding : 0, ' ').append(cells[i]).append((right ? 0 : padding) + 2, ' ');
+      if (column + 1 == columns.size()) EndLine(out);
+    }
+  }
+
+  void FormatRecord(const TableBatch& batch, std::string& out) const {
+    size_t width = 0;
+    for (const Column& column : schema().columns) width = std::max(width, column.name.size());
+    for (size_t i = 0; i < schema().columns.size(); ++i) {
+      const Column& column = schema().columns[i];
+      absl::StrAppendFormat(&out, "%-*s  %s", width, Printable(column.name),
+                            FormatCell(batch.At(schema(), 0, i), column.unit));
+      EndLine(out);
+    }
+  }
+
+  static void EndLine(std::string& out) {
+    out.erase(out.find_last_not_of(' ') + 1);
+    out += '\n';
+  }
+
+  std::vector<size_t> widths_;
+};
+
+// The formats for programs: numbers as they are, and each distinct name quoted once.
+class DataWriter : public StreamWriter {
+ public:
+  DataWriter(std::ostream& out, std::ostream& notes, std::string_view null)
+      : StreamWriter(out, notes), null_(null) {}
+
+ protected:
+  virtual std::string Quote(std::string_view text) const = 0;
+
+  void AppendCell(const TableBatch& batch, size_t row, size_t column, std::string& out) {
+    const Cell cell = batch.At(schema(), row, column);
+    if (const auto* integer = std::get_if<int64_t>(&cell)) return AppendNumber(*integer, out);
+    if (const auto* real = std::get_if<double>(&cell); real != nullptr && std::isfinite(*real)) {
+      return AppendNumber(*real, out);
+    }
+    if (const auto* truth = std::get_if<bool>(&cell)) {
+      out += *truth ? "true" : "false";
+    } else if (const auto* text = std::get_if<std::string_view>(&cell); text == nullptr) {
+      out += null_;
+    } else if (const ColumnData& data = batch.columns[column]; data.dictionary == nullptr) {
+      out += Quote(*text);
+    } else {
+      quoted_.resize(batch.columns.size());
+      std::vector<std::string>& names = quoted_[column];
+      while (names.size() < data.dictionary->size()) {
+        names.push_back(Quote((*data.dictionary)[names.size()]));
+      }
+      out += names[data.codes[row]];
+    }
+  }
+
+ private:
+  std::string_view null_;
+  std::vector<std::vector<std::string>> quoted_;
+};
+
+class CsvWriter final : public DataWriter {
+ public:
+  CsvWriter(std::ostream& out, std::ostream& notes) : DataWriter(out, notes, "") {}
+
+ private:
+  std::string Quote(std::string_view text) const override {
+    const std::string field = (text.find_first_of("=+-@\t\r") == 0 ? "'" : "") + std::string(text);
+    if (field.find_first_of(",;\"\t\r\n") == std::string::npos) return field;
+    return '"' + absl::StrReplaceAll(field, {{"\"", "\"\""}}) + '"';
+  }
+
+  void Format(const TableBatch& batch, std::string& out) override {
+    const size_t count = schema().columns.size();
+    for (size_t i = 0; i < count && rows() == 0; ++i) {
+      out += Quote(schema().columns[i].name) + (i + 1 == count ? '\n' : ',');
+    }
+    for (size_t row = 0; row < batch.rows; ++row) {
+      for (size_t i = 0; i < count; ++i) {
+        AppendCell(batch, row, i, out);
+        out += i + 1 == count ? '\n' : ',';
+      }
+    }
+  }
+};
+
+class JsonWriter final : public DataWriter {
+ public:
+  JsonWriter(std::ostream& out, std::ostream& notes) : DataWriter(out, notes, "null") {}
+
+ private:
+  std::string Quote(std::string_view text) const override {
+    return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  }
+
+  void Format(const TableBatch& batch, std::string& out) override {
+    std::vector<std::string> keys;
+    for (const Column& column : schema().columns) {
+      keys.push_back((keys.empty() ? "" : ", ") + Quote(column.name) + ": ");
+    }
+    if (rows() == 0 && !schema().single_row) out += '[';
+    for (size_t row = 0; row < batch.rows; ++row) {
+      if (!schema().single_row) out += rows() + row == 0 ? "\n" : ",\n";
+      out += '{';
+      for (size_t i = 0; i < keys.size(); ++i) {
+        out += keys[i];
+        AppendCell(batch, row, i, out);
+      }
+      out += '}';
+    }
+  }
+
+  void Close(std::string& out) override {
+    if (schema().single_row) {
+      out += rows() == 0 ? "{}\n" : "\n";
+    } else {
+      out += rows() == 0 ? "]\n" : "\n]\n";
+    }
+  }
+};
+
+}  // namespace
+
+std::string FormatCell(const Cell& cell, Unit unit) {
+  if (std::holds_alternative<std::monostate>(cell)) return "";
+  if (const auto* text = std::get_if<std::string_view>(&cell)) return Printable(*text);
+  if (const auto* truth = std::get_if<bool>(&cell)) return *truth ? "yes" : "no";
+  const auto* integer = std::get_if<int64_t>(&cell);
+  const double value = integer != nullptr ? static_cast<double>(*integer) : std::get<double>(cell);
+  if (!std::isfinite(value)) return "";
+  switch (unit) {
+    case Unit::kBytes:
+      return Scaled(value, 1024, {"B", "KiB", "MiB", "GiB", "TiB", "PiB"});
+    case Unit::kNanos:
+      return Scaled(value, 1000, {"ns", "us", "ms", "s"});
+    case Unit::kPercent:
+      return absl::StrFormat("%.1f%%", value);
+    case Unit::kCount:
+      if (integer != nullptr) return Grouped(*integer);
+      break;
+    case Unit::kNone:
+      if (integer != nullptr) return std::to_string(*integer);
+      break;
+  }
+  return absl::StrFormat("%.4g", value);
+}
+
+std::unique_ptr<TableSink> MakeTableWriter(TableFormat format, std::ostream& out,
+                                           std::ostream& notes) {
+  if (format == TableFormat::kCsv) return std::make_unique<CsvWriter>(out, notes);
+  if (format == TableFormat::kJson) return std::make_unique<JsonWriter>(out, notes);
+  return std::make_unique<TextWriter>(out, notes);
+}
+
+}  // namespace qtrtrace
