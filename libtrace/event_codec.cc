@@ -110,8 +110,8 @@ absl::Status DecodeEvents(std::span<const uint64_t> message, uint32_t event_coun
     for (const Op op : batch.ops) {
       const auto kind = static_cast<size_t>(KindOf(op));
       if (OperandOf(op) >= limits[kind]) {
-        return absl::DataLossError(absl::StrCat("an event of kind ", kind, " names ",
-                                                OperandOf(op), ", which is not defined"));
+        return absl::DataLossError(absl::StrCat("an event of kind ", kind, " names ", OperandOf(op),
+                                                ", which is not defined"));
       }
       taken += operands[kind];
     }

@@ -31,7 +31,7 @@ absl::StatusOr<File> File::Open(const std::filesystem::path& path) {
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor < 0) return FileError("open", path, "; check the path");
   File file(descriptor, path);
-  struct stat status {};
+  struct stat status{};
   if (fstat(descriptor, &status) != 0) return FileError("open", path);
   if (!S_ISREG(status.st_mode)) {
     return absl::FailedPreconditionError(

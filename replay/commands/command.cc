@@ -209,8 +209,8 @@ absl::StatusOr<bool> RunCommand(const Command& command, const TraceReader* trace
   return context.passed;
 }
 
-absl::StatusOr<Table> Query(const TraceReader& trace, std::string_view command,
-                            Arguments arguments, Progress progress) {
+absl::StatusOr<Table> Query(const TraceReader& trace, std::string_view command, Arguments arguments,
+                            Progress progress) {
   const Command* found = FindCommand(command);
   if (found == nullptr) {
     return absl::InvalidArgumentError(absl::StrCat("there is no command ", std::string(command)));

@@ -55,7 +55,9 @@ class EventLister final : public ReplayObserver {
     const Object value = state_->Describe(second);
     if (object_ != 0 && object.id != object_ && value.id != object_) return;
     if (filters_objects_ && !Matches(object) && !Matches(value)) return;
-    const auto id = [](const Object& of) { return of.id != 0 ? std::optional(of.id) : std::nullopt; };
+    const auto id = [](const Object& of) {
+      return of.id != 0 ? std::optional(of.id) : std::nullopt;
+    };
     std::optional<std::string_view> type;
     if (object.type != kNoIndex) type = definitions_.types[object.type].name;
     table_.AddRow(event.position, definitions_.threads[event.thread].name, NameOf(event.kind),

@@ -41,9 +41,8 @@ absl::StatusOr<Reading> ParseReading(std::string_view moment) {
   const char* end = std::from_chars(text.data() + start, text.data() + text.size(), number).ptr;
   const auto unit = kUnits.find(text.substr(0, start) + "#" + end);
   if (unit == kUnits.end() || !(number >= 0)) {
-    return absl::InvalidArgumentError(absl::StrCat("'", std::string(moment),
-                                                   "' is no moment; give ",
-                                                   std::string(kMomentSyntax)));
+    return absl::InvalidArgumentError(absl::StrCat(
+        "'", std::string(moment), "' is no moment; give ", std::string(kMomentSyntax)));
   }
   return Reading{unit->second.scale, std::min(number * unit->second.amount, 0x1p63)};
 }
@@ -76,7 +75,8 @@ absl::StatusOr<uint64_t> LocateTime(const TraceReader& trace, uint64_t nanos,
   }));
   clock.Finish();
   if (clock.empty() && trace.event_count() != 0) {
-    return absl::FailedPreconditionError("this trace has no wall clock; give another kind of moment");
+    return absl::FailedPreconditionError(
+        "this trace has no wall clock; give another kind of moment");
   }
   return std::min(clock.EventAt(nanos), trace.event_count());
 }

@@ -190,10 +190,9 @@ class Inquest {
     if (life.site == kNoIndex) return absl::StrCat("object ", handle, " (never born)");
     const Definitions& definitions = context_.definitions();
     const std::string of_class(names_.ClassOf(life.id));
-    return absl::StrCat("object ", life.id, " (",
-                        definitions.types[definitions.sites[life.site].type].name,
-                        of_class.empty() ? "" : " of ", of_class, " from ", names_.Site(life.site),
-                        ")");
+    return absl::StrCat(
+        "object ", life.id, " (", definitions.types[definitions.sites[life.site].type].name,
+        of_class.empty() ? "" : " of ", of_class, " from ", names_.Site(life.site), ")");
   }
 
   void Report(const SnapshotCheck& check, const Discrepancy& found) {
@@ -247,7 +246,7 @@ absl::Status RunVerify(CommandContext& context) {
     schema.columns.push_back({name, ColumnType::kInteger, Unit::kCount});
   }
   schema.columns.push_back({"complete", ColumnType::kBool});
-  const auto total = [&](uint64_t SnapshotCheck::*member) {
+  const auto total = [&](uint64_t SnapshotCheck::* member) {
     uint64_t sum = 0;
     for (const SnapshotCheck& check : checks) sum += check.*member;
     return sum;

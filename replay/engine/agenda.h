@@ -21,7 +21,9 @@ struct Task {
 // A chunk with its last mentions. Most events are calls and releases that change nothing; Select
 // skips them without a branch for the processor to mispredict.
 struct Agenda {
-  bool IsLastMention(uint32_t object) const { return (marks[object / 64] >> (object % 64) & 1) != 0; }
+  bool IsLastMention(uint32_t object) const {
+    return (marks[object / 64] >> (object % 64) & 1) != 0;
+  }
 
   // Lists the events in [begin, end) that are of the given kinds or hold a last mention. `out` must
   // have room for them all. Moves the cursor from `begin` to `end`.

@@ -31,8 +31,7 @@ struct ChunkSurvey {
   };
 
   void Take(const SiteTable& sites) {
-    constexpr uint32_t kNoted =
-        kBirthKinds | KindMask({EventKind::kSnapshot, EventKind::kRecycle});
+    constexpr uint32_t kNoted = kBirthKinds | KindMask({EventKind::kSnapshot, EventKind::kRecycle});
     struct Noted {
       uint32_t event, objects_before, numbers_before;
     };
@@ -67,8 +66,8 @@ struct ChunkSurvey {
         if (!is_birth) continue;
         births.push_back(batch.objects[note.objects_before]);
         const bool sized = KindOf(op) == EventKind::kSizedBirth;
-        bytes += sites.AllocatedBy(sites[OperandOf(op)],
-                                   sized ? batch.numbers[note.numbers_before] : 0);
+        bytes +=
+            sites.AllocatedBy(sites[OperandOf(op)], sized ? batch.numbers[note.numbers_before] : 0);
       }
     }
     ticks = cursor.ticks();
@@ -118,7 +117,8 @@ class BackwardScan {
       } else if (KindOf(op) == EventKind::kRecycle) {
         scan_back_to(at->objects_before, at->births_before);
         ForgetBirthsFrom(0);
-      } else if (const SiteFacts& site = sites_[OperandOf(op)]; foresight_.last_births[site.type].position == UINT64_MAX) {
+      } else if (const SiteFacts& site = sites_[OperandOf(op)];
+                 foresight_.last_births[site.type].position == UINT64_MAX) {
         scan_back_to(at->objects_before, at->births_before);
         foresight_.last_births[site.type] = {
             position, !deaths_stated_ && mentioned_.Insert(site.class_object)};

@@ -33,7 +33,8 @@ class HandleSet {
 
   uint64_t& WordOf(Handle handle) {
     Word& word = cache_[handle / 64 % kCachedWords];
-    if (word.number != handle / 64) [[unlikely]] Exchange(word, handle / 64);
+    if (word.number != handle / 64) [[unlikely]]
+      Exchange(word, handle / 64);
     return word.bits;
   }
 

@@ -114,8 +114,8 @@ inline ObjectIndex Mutator::Bear(Handle handle, uint32_t site, uint32_t length) 
   node.birth_ticks = now_.ticks;
   node.birth_bytes = now_.bytes;
   // Slots outside the node wait for the first store.
-  graph_.EnsureSlots(node, std::min(facts.is_reference_array ? length : facts.field_count,
-                                    Node::kInlineSlots));
+  graph_.EnsureSlots(
+      node, std::min(facts.is_reference_array ? length : facts.field_count, Node::kInlineSlots));
   ++birth_count_;
   reporter_.NextBirth() = graph_.Describe(index);
   if (facts.weak_slot != kNoIndex || facts.class_object != 0) AttachWeakSlotAndClass(index, facts);
@@ -405,7 +405,9 @@ std::vector<HeapGraph::Root> Mutator::KnownRoots() {
 Object Mutator::Describe(ObjectIndex object) const {
   const Node& node = graph_[object];
   if (object != 0 && !node.Is(Node::kUnborn)) return graph_.Describe(object);
-  return {.id = object == 0 ? 0 : graph_.IdOf(node), .index = object, .site = kNoIndex,
+  return {.id = object == 0 ? 0 : graph_.IdOf(node),
+          .index = object,
+          .site = kNoIndex,
           .type = kNoIndex};
 }
 

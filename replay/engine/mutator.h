@@ -99,8 +99,8 @@ class Mutator final : public ReplayState {
   absl::Status status_;
 
   absl::flat_hash_map<std::pair<ObjectIndex, RootKind>, uint32_t> root_counts_;
-  std::vector<Held> held_;       // By the last snapshot.
-  std::vector<Held> next_held_;  // Since then.
+  std::vector<Held> held_;                    // By the last snapshot.
+  std::vector<Held> next_held_;               // Since then.
   absl::flat_hash_set<ObjectIndex> expired_;  // Unborn, and past their last mention.
   uint64_t birth_count_ = 0;
   uint64_t never_born_count_ = 0;

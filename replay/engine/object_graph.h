@@ -24,7 +24,7 @@ struct alignas(64) Node {
     kReported = 8,  // Its death was stated, but slots may still point at it.
     kHasWeakSlot = 16,
     kHasClass = 32,
-    kSuspect = 64,    // The cycle search has not found it alive.
+    kSuspect = 64,  // The cycle search has not found it alive.
   };
   static constexpr uint32_t kInlineSlots = 3;
 
@@ -44,7 +44,7 @@ struct alignas(64) Node {
   uint32_t site;
   uint32_t thread;
   uint32_t length;
-  uint32_t slot_count;  // Slots past these are null.
+  uint32_t slot_count;                         // Slots past these are null.
   std::array<uint32_t, kInlineSlots> storage;  // The slots, or their address and capacity.
   uint64_t flags : 8;
   uint64_t birth_event : 56;

@@ -14,8 +14,18 @@ inline void Reaper::Report(ObjectIndex index, const Blow& blow, bool in_cycle) {
     ++unknown_count_;
     return;
   }
-  death = {graph_.Describe(index), blow.at, Fate::kDied, blow.cause, in_cycle, blow.thread,
-           blow.key, blow.key_site, blow.holder_type, blow.holder, blow.slot, blow.method,
+  death = {graph_.Describe(index),
+           blow.at,
+           Fate::kDied,
+           blow.cause,
+           in_cycle,
+           blow.thread,
+           blow.key,
+           blow.key_site,
+           blow.holder_type,
+           blow.holder,
+           blow.slot,
+           blow.method,
            blow.frame_tag};
 }
 

@@ -94,8 +94,8 @@ class Replayer {
     search_at_stamps_ = scale / 2;
     search_at_births_ = mutator_.birth_count() + 4 * scale;
     search_at_slots_ = graph_.slots_allocated() + 32 * scale;
-    search_at_event_ = position + (options_.cycle_search_period != 0 ? options_.cycle_search_period
-                                                                     : 128 * scale);
+    search_at_event_ =
+        position + (options_.cycle_search_period != 0 ? options_.cycle_search_period : 128 * scale);
   }
 
   bool SearchIsDue(uint64_t position) const {

@@ -46,8 +46,7 @@ std::string Wrap(std::string text, size_t indent) {
 template <typename T>
 CLI::Option* AddValue(CLI::App& app, const std::string& names, const Option& option,
                       Arguments& arguments) {
-  return app.add_option_function<T>(
-      names, [&](const T& value) { arguments[option.name] = value; });
+  return app.add_option_function<T>(names, [&](const T& value) { arguments[option.name] = value; });
 }
 
 CLI::Option* AddTyped(CLI::App& app, const std::string& names, const Option& option,
@@ -82,7 +81,8 @@ void AddOption(CLI::App& app, const Option& option, Arguments& arguments) {
     help += (&choice == option.choices.data() ? ": " : ", ") + choice;
   }
   CLI::Option* added = AddTyped(app, names, option, arguments);
-  added->description(Wrap(help, app.get_formatter()->get_column_width()))->required(option.required);
+  added->description(Wrap(help, app.get_formatter()->get_column_width()))
+      ->required(option.required);
   const OptionValue& fallback = option.default_value;
   if (const auto* text = std::get_if<std::string>(&fallback)) added->default_str(*text);
   if (const auto* number = std::get_if<int64_t>(&fallback)) {
@@ -139,7 +139,8 @@ int Main(std::vector<std::string> words) {
   const std::string first = words.front();
   if (!first.starts_with('-') && FindCommand(first) == nullptr) {
     std::error_code ignored;
-    if (first.find_first_of("./") == std::string::npos && !std::filesystem::exists(first, ignored)) {
+    if (first.find_first_of("./") == std::string::npos &&
+        !std::filesystem::exists(first, ignored)) {
       return Fail(kWrongUsage, first + " is neither a subcommand nor a file; see --help");
     }
     words.insert(words.begin(), "summary");

@@ -8,8 +8,8 @@
 
 namespace qtrtrace {
 
-// An output that appears whole or not at all. Write to temporary_path(), then call Commit; otherwise what
-// was written is removed. A device or pipe is written directly.
+// An output that appears whole or not at all. Write to temporary_path(), then call Commit;
+// otherwise what was written is removed. A device or pipe is written directly.
 class StagedFile {
  public:
   // Fails with AlreadyExists if the destination exists and may not be overwritten.
@@ -22,7 +22,9 @@ class StagedFile {
   ~StagedFile();
 
   // An empty file beside the destination.
-  const std::filesystem::path& temporary_path() const { return staged_.empty() ? destination_ : staged_; }
+  const std::filesystem::path& temporary_path() const {
+    return staged_.empty() ? destination_ : staged_;
+  }
   absl::Status Commit();
 
  private:
