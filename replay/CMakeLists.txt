@@ -46,3 +46,5 @@ target_link_libraries(qtrtrace
     absl::str_format
     absl::strings
     nlohmann_json::nlohmann_json)
+
+add_subdirectory(analysis)

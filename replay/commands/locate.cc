@@ -131,6 +131,13 @@ absl::StatusOr<uint64_t> Locate(const TraceReader& trace, std::string_view momen
   });
 }
 
+std::optional<uint64_t> ParseBytes(std::string_view size) {
+  const absl::StatusOr<Reading> reading = ParseReading(size);
+  const bool is_plain = size.find_first_not_of("0123456789") == std::string_view::npos;
+  if (!reading.ok() || (reading->scale != Scale::kBytes && !is_plain)) return std::nullopt;
+  return static_cast<uint64_t>(reading->amount);
+}
+
 absl::Status PeakFinder::OnBirths(std::span<const Object> births) {
   for (const Object& object : births) sizes_.AddBirth(object.birth.event, object.size);
   return absl::OkStatus();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "absl/status/statusor.h"
@@ -17,6 +18,9 @@ inline constexpr std::string_view kMomentSyntax =
 // a moment past it. `peak` costs a replay, and the other clocks a read of the events.
 absl::StatusOr<uint64_t> Locate(const TraceReader& trace, std::string_view moment,
                                 const Progress& progress = {});
+
+// A size as in a moment, such as `64MiB`, or a plain number of bytes.
+std::optional<uint64_t> ParseBytes(std::string_view size);
 
 // Finds the first moment at which most bytes are live. An object counts at the event of its birth
 // but not at that of its death, and for good if its fate is unknown.

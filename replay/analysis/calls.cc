@@ -1,0 +1,140 @@
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "qtrtrace/names.h"
+#include "qtrtrace/status_macros.h"
+#include "qtrtrace/table_builder.h"
+#include "replay/analysis/allocating_frames.h"
+#include "replay/analysis/common.h"
+#include "replay/analysis/context_tree.h"
+
+namespace qtrtrace {
+namespace {
+
+constexpr double kPercentToRead = 1;
+
+class CallTree final : public ReplayObserver {
+ public:
+  explicit CallTree(const CommandContext& context)
+      : definitions_(context.definitions()), filter_(context.filter) {}
+
+  // For ReplayOptions::tag_frame.
+  uint32_t Enter(uint32_t caller, uint32_t method) {
+    const uint32_t context = contexts_.Child(caller, method);
+    if (context == calls_.size()) {
+      calls_.push_back(0);
+      flows_.emplace_back();
+    }
+    ++calls_[context];
+    return context;
+  }
+
+  Hooks hooks() const override { return {.events = kBirthEvents, .stacks = true}; }
+  void OnStart(const ReplayState& state) override { state_ = &state; }
+
+  void OnEvent(const Event& event, ObjectIndex born, ObjectIndex /*unused*/) override {
+    const std::span<const Frame> stack = state_->stack(event.thread);
+    const uint32_t method = definitions_.sites[event.operand].method;
+    birth_contexts_[born] = stack.empty() ? 0 : stack[AllocatingDepth(stack, method)].tag;
+  }
+
+  absl::Status OnDeaths(std::span<const Death> deaths) override {
+    for (const Death& death : deaths) {
+      const Object& object = death.object;
+      if (!filter_.Has(object) || IsInitial(definitions_, object)) continue;
+      flows_[birth_contexts_[object.index]].born.Add(object.size);
+      if (death.fate == Fate::kDied) flows_[death.frame_tag].died.Add(object.size);
+    }
+    return absl::OkStatus();
+  }
+
+  // Depth first, with the children that allocate most first.
+  absl::Status Write(double min_percent, TableSink& sink) const {
+    contexts_.NoteOverflow(sink);
+    std::vector<Flow> totals = flows_;
+    for (uint32_t context = contexts_.size() - 1; context > 0; --context) {
+      totals[contexts_[context].parent].born += totals[context].born;
+      totals[contexts_[context].parent].died += totals[context].died;
+    }
+    const double min_bytes = min_percent / 100 * static_cast<double>(totals[0].born.bytes);
+    const std::vector<uint32_t> ranked = Rank(
+        contexts_.size(), [&](uint32_t context) { return totals[context].born.bytes; },
+        [&](uint32_t context) {
+          const auto& [born, died] = totals[context];
+          return context != 0 && born.objects + died.objects != 0 &&
+                 static_cast<double>(std::max(born.bytes, died.bytes)) >= min_bytes;
+        });
+    std::vector<uint32_t> first_child(contexts_.size(), kNoIndex);
+    std::vector<uint32_t> next_sibling(contexts_.size(), kNoIndex);
+    for (size_t i = ranked.size(); i-- > 0;) {
+      next_sibling[ranked[i]] = std::exchange(first_child[contexts_[ranked[i]].parent], ranked[i]);
+    }
+
+    TableBuilder table(
+        {{IntegerColumn("id"), IntegerColumn("parent"), CountColumn("calls"),
+          CountColumn("born_objects"), BytesColumn("born_bytes"), CountColumn("died_objects"),
+          BytesColumn("died_bytes"), BytesColumn("total_born_bytes"),
+          BytesColumn("total_died_bytes"), IntegerColumn("depth"), NameColumn("method")}},
+        sink);
+    const Names names(definitions_);
+    std::vector<std::pair<uint32_t, size_t>> pending = {{0, 0}};
+    while (!pending.empty() && table.status().ok()) {
+      const auto [context, depth] = pending.back();
+      pending.pop_back();
+      if (next_sibling[context] != kNoIndex) pending.emplace_back(next_sibling[context], depth);
+      if (first_child[context] != kNoIndex) pending.emplace_back(first_child[context], depth + 1);
+      const auto [parent, method] = contexts_[context];
+      const auto& [born, died] = flows_[context];
+      table.AddRow(context, context == 0 ? std::nullopt : std::optional(parent), calls_[context],
+                   born.objects, born.bytes, died.objects, died.bytes, totals[context].born.bytes,
+                   totals[context].died.bytes, depth,
+                   std::string(sink.is_for_reading() ? depth : 0, ' ') +
+                       (context == 0 ? "(all)" : names.Method(method)));
+    }
+    return table.Finish();
+  }
+
+ private:
+  struct Flow {
+    Amount born;
+    Amount died;
+  };
+
+  const Definitions& definitions_;
+  const Filter& filter_;
+  const ReplayState* state_ = nullptr;
+  ContextTree contexts_;
+  std::vector<uint64_t> calls_ = {0};  // Apart from the flows, since every call touches it.
+  std::vector<Flow> flows_ = {{}};
+  PerObject<uint32_t> birth_contexts_;
+};
+
+absl::Status RunCalls(CommandContext& context) {
+  QTR_RETURN_IF_ERROR(context.Require(Detail::kCalls, "calls"));
+  CallTree tree(context);
+  const auto enter = [&](uint32_t caller, uint32_t method) { return tree.Enter(caller, method); };
+  QTR_RETURN_IF_ERROR(context.Replay(tree, {.tag_frame = enter}).status());
+  const bool is_brief = !context.Has("min_percent") && context.sink.is_for_reading();
+  if (is_brief) context.sink.Note("Showing the paths with 1% of all bytes; see --min-percent.");
+  return tree.Write(is_brief ? kPercentToRead : context.Real("min_percent"), context.sink);
+}
+
+const CommandRegistration kCallsCommand({
+    .name = "calls",
+    .summary = "The calling-context tree, with what is born and what dies in each node",
+    .description =
+        "A row for each call path in or under which something is born or dies, depth first. The "
+        "totals include the paths under it. A method that calls itself stays in its node. Filters "
+        "choose the objects; `calls` counts all calls. Needs a trace recorded with --detail calls.",
+    .options = {{.name = "min_percent",
+                 .type = OptionType::kReal,
+                 .help = "Leave out paths with a smaller share of all bytes (default: 1 in a text "
+                         "table, otherwise 0)"}},
+    .filters = kObjectFilters,
+    .run = RunCalls,
+});
+
+}  // namespace
+}  // namespace qtrtrace

@@ -1,0 +1,126 @@
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <map>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "qtrtrace/status_macros.h"
+#include "qtrtrace/table_builder.h"
+#include "replay/analysis/common.h"
+
+namespace qtrtrace {
+namespace {
+
+constexpr std::array kComparedFigures = {"objects", "bytes", "peak_live_bytes"};
+enum ComparedFigure : uint8_t { kComparedObjects, kComparedBytes, kComparedPeak };
+
+using Figures = std::array<int64_t, kComparedFigures.size()>;
+using Comparison = std::map<std::vector<std::string>, std::array<Figures, 2>>;
+
+// The JVM names a lambda's class by a serial number and an address, which differ between runs.
+std::string WithoutRunDetails(std::string name) {
+  if (const size_t slash = name.find('/'); slash != std::string::npos) {
+    name.erase(slash, name.find_first_of(".[", slash) - slash);
+  }
+  constexpr std::string_view kLambda = "$$Lambda";
+  if (const size_t lambda = name.find(kLambda); lambda != std::string::npos) {
+    const size_t serial = lambda + kLambda.size();
+    name.erase(serial, name.find_first_of(".[", serial) - serial);
+  }
+  return name;
+}
+
+absl::Status AddRun(const TraceReader& trace, size_t side, std::span<const std::string> keys,
+                    CommandContext& context, Comparison& comparison) {
+  const std::string by = context.Text("by");
+  Arguments arguments = context.arguments;
+  for (const char* own : {"other", "by", "top"}) arguments.erase(own);
+  if (by != "type") arguments["merge_callers"] = true;
+  QTR_ASSIGN_OR_RETURN(const Table table, Query(trace, by == "type" ? "types" : "sites",
+                                                std::move(arguments), context.progress));
+  // The first trace's losses have been noted already.
+  if (side == 1) {
+    for (const std::string& note : table.notes()) {
+      context.sink.Note(trace.path().filename().string() + ": " + note);
+    }
+  }
+
+  for (size_t row = 0; row < table.rows(); ++row) {
+    std::vector<std::string> names;
+    for (const std::string& key : keys) {
+      std::string_view name = *table.Get<std::string_view>(row, key == "type" ? key : "site");
+      if (key == "method") name = name.substr(0, name.find_last_of(":@"));
+      names.push_back(WithoutRunDetails(std::string(name)));
+    }
+    Figures& figures = comparison[std::move(names)][side];
+    for (size_t i = 0; i < figures.size(); ++i) {
+      figures[i] += *table.Get<int64_t>(row, kComparedFigures[i]);
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status RunDiff(CommandContext& context) {
+  QTR_ASSIGN_OR_RETURN(const std::unique_ptr<TraceReader> other,
+                       TraceReader::Open(context.Text("other")));
+  std::vector<std::string> keys = {context.Text("by")};
+  if (keys.front() != "type") keys.emplace_back("type");
+  Comparison comparison;
+  QTR_RETURN_IF_ERROR(AddRun(context.trace(), 0, keys, context, comparison));
+  QTR_RETURN_IF_ERROR(AddRun(*other, 1, keys, context, comparison));
+
+  const std::vector<std::pair<std::vector<std::string>, std::array<Figures, 2>>> rows(
+      comparison.begin(), comparison.end());
+  const auto change = [&](uint32_t row, ComparedFigure figure) {
+    return rows[row].second[1][figure] - rows[row].second[0][figure];
+  };
+  std::vector<uint32_t> order = Rank(
+      rows.size(),
+      [&](uint32_t row) {
+        return std::max(std::abs(change(row, kComparedBytes)),
+                        std::abs(change(row, kComparedPeak)));
+      },
+      [&](uint32_t row) { return rows[row].second[0] != rows[row].second[1]; });
+  RowLimit::Of(context).Apply(order, context.sink);
+
+  TableSchema schema;
+  for (const std::string& key : keys) schema.columns.push_back(NameColumn(key));
+  for (const std::string figure : kComparedFigures) {
+    const Unit unit = figure == "objects" ? Unit::kCount : Unit::kBytes;
+    schema.columns.push_back(IntegerColumn(figure, unit));
+    schema.columns.push_back(IntegerColumn(figure + "_change", unit));
+  }
+  TableBuilder table(std::move(schema), context.sink);
+  for (const uint32_t row : order) {
+    for (const std::string& name : rows[row].first) table.Add(name);
+    for (const ComparedFigure figure : {kComparedObjects, kComparedBytes, kComparedPeak}) {
+      table.Add(rows[row].second[1][figure]);
+      table.Add(change(row, figure));
+    }
+    table.EndRow();
+  }
+  return table.Finish();
+}
+
+const CommandRegistration kDiffCommand({
+    .name = "diff",
+    .summary = "What changed between two runs",
+    .description = "The second run's figures and their change from the first, largest change in "
+                   "bytes or peak first. What did not change is left out. Compare by method if "
+                   "lines have moved.",
+    .options = {{.name = "other",
+                 .type = OptionType::kPath,
+                 .help = "The trace of the second run",
+                 .required = true,
+                 .positional = true},
+                ByOption("What a row stands for", {"site", "method", "type"}),
+                RowLimit::option()},
+    .filters = kObjectFilters,
+    .run = RunDiff,
+});
+
+}  // namespace
+}  // namespace qtrtrace

@@ -1,0 +1,33 @@
+// Tells a leak from a start-up table, a bounded cache or a busy phase by the shape of its curve.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+namespace qtrtrace {
+
+// A run is cut into windows of equal length. A program may release everything as it shuts down, so
+// the last tenth is not judged.
+inline constexpr size_t kWindowsInRun = 80;
+inline constexpr size_t kJudgedWindows = kWindowsInRun * 9 / 10;
+
+// The least live bytes at any time in each window. Samples would not do: those of a program that
+// works in rounds can drift through the round and seem to climb.
+using WindowLows = std::array<uint64_t, kJudgedWindows>;
+
+struct Growth {
+  size_t first_window = 0;  // In which the growth began.
+  uint64_t bytes = 0;
+};
+
+// A curve's floor is the lowest value still to come, so it rises only by what is never given back.
+// This finds the longest stretch up to the last judged window in which the floor
+//   - gains at least `min_bytes`, in four or more steps spread over a quarter of the run or more;
+//   - does not slow down, as a cache does that fills up;
+//   - has not been still for longer than is usual between its steps;
+//   - is not just the last of several batches: it climbs for half the run, or above all before it.
+std::optional<Growth> FindLastingGrowth(const WindowLows& lows, uint64_t min_bytes);
+
+}  // namespace qtrtrace

@@ -1,0 +1,85 @@
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "qtrtrace/dominators.h"
+#include "qtrtrace/root_paths.h"
+#include "qtrtrace/status_macros.h"
+#include "replay/analysis/common.h"
+#include "replay/analysis/grouping.h"
+#include "replay/analysis/heap_names.h"
+
+namespace qtrtrace {
+namespace {
+
+absl::Status WriteHeapObjects(const HeapGraph& heap, CommandContext& context) {
+  const DominatorTree tree(heap);
+  std::vector<uint32_t> order = Rank(
+      heap.objects.size(), [&](uint32_t node) { return tree.retained_bytes(node); },
+      [&](uint32_t node) { return context.filter.Has(heap.objects[node]); });
+  RowLimit::Of(context).Apply(order, context.sink);
+
+  const HeapNames names(heap, context.definitions());
+  const RootPaths paths(heap);
+  TableBuilder table({{IntegerColumn("id"), NameColumn("type"), BytesColumn("size"),
+                       CountColumn("retained_objects"), BytesColumn("retained_bytes"),
+                       IntegerColumn("dominator"), NameColumn("held_by"), NameColumn("site")}},
+                     context.sink);
+  for (const uint32_t node : order) {
+    const uint32_t dominator = tree.dominator(node);
+    table.AddRow(heap.objects[node].id, names.Describe(node), heap.objects[node].size,
+                 tree.retained_objects(node), tree.retained_bytes(node),
+                 dominator == kNoIndex ? std::nullopt : std::optional(heap.objects[dominator].id),
+                 names.Reference(paths.last_edge(node)), names.Site(node));
+    QTR_RETURN_IF_ERROR(table.status());
+  }
+  return table.Finish();
+}
+
+absl::Status WriteHeapGroups(const HeapGraph& heap, CommandContext& context) {
+  const Grouping grouping(context.definitions(), context.Text("by"));
+  std::vector<uint32_t> groups;
+  std::vector<Amount> live(grouping.size());
+  for (const Object& object : heap.objects) {
+    groups.push_back(context.filter.Has(object) ? grouping.Of(object.site) : kNoIndex);
+    if (groups.back() != kNoIndex) live[groups.back()].Add(object.size);
+  }
+  const std::vector<uint64_t> retained =
+      DominatorTree(heap).RetainedByGroup(groups, grouping.size());
+  std::vector<uint32_t> order = Rank(
+      live.size(), [&](uint32_t group) { return retained[group]; },
+      [&](uint32_t group) { return live[group].objects != 0; });
+  RowLimit::Of(context).Apply(order, context.sink);
+
+  TableBuilder table(grouping.Schema({CountColumn("objects"), BytesColumn("bytes"),
+                                      BytesColumn("retained_bytes")}),
+                     context.sink);
+  for (const uint32_t group : order) {
+    grouping.AddNames(group, table);
+    table.AddRow(live[group].objects, live[group].bytes, retained[group]);
+  }
+  return table.Finish();
+}
+
+absl::Status RunHeap(CommandContext& context) {
+  QTR_ASSIGN_OR_RETURN(const HeapGraph heap, HeapAtOption(context));
+  return context.Text("by") == "object" ? WriteHeapObjects(heap, context)
+                                        : WriteHeapGroups(heap, context);
+}
+
+const CommandRegistration kHeapCommand({
+    .name = "heap",
+    .summary = "The live heap at a moment, with retained sizes",
+    .description = "Most retained bytes first. An object retains what would die with it, and its "
+                   "`dominator` is the nearest object that retains it. `held_by` is the last step "
+                   "of a shortest path from a root; `why` gives the whole path. A group retains "
+                   "what any one of its objects does.",
+    .options = {AtOption("The moment", std::string("peak")),
+                ByOption("What a row stands for", {"object", "type", "site", "package", "all"}),
+                RowLimit::option()},
+    .filters = kObjectFilters,
+    .run = RunHeap,
+});
+
+}  // namespace
+}  // namespace qtrtrace

@@ -1,0 +1,41 @@
+#include "qtrtrace/root_paths.h"
+
+#include <algorithm>
+
+namespace qtrtrace {
+
+RootPaths::RootPaths(const HeapGraph& graph) : last_edges_(graph.objects.size()) {
+  order_.reserve(graph.objects.size());
+  std::vector<bool> seen(graph.objects.size());
+  const auto visit = [&](uint32_t node, Referrer edge) {
+    if (seen[node]) return;
+    seen[node] = true;
+    last_edges_[node] = edge;
+    order_.push_back(node);
+  };
+  size_t next = 0;
+  for (const bool from_frames : {false, true}) {
+    for (const HeapGraph::Root& root : graph.roots) {
+      if ((root.kind == RootKind::kFrame) != from_frames) continue;
+      visit(root.node, {kNoIndex, static_cast<uint32_t>(root.kind)});
+    }
+    for (; next < order_.size(); ++next) {
+      const uint32_t node = order_[next];
+      for (const HeapGraph::Edge& edge : graph.Referents(node)) {
+        visit(edge.target, {node, edge.slot});
+      }
+    }
+  }
+}
+
+RootPath RootPaths::To(uint32_t node) const {
+  RootPath path;
+  for (; last_edges_[node].holder != kNoIndex; node = last_edges_[node].holder) {
+    path.edges.push_back({node, last_edges_[node].slot});
+  }
+  std::ranges::reverse(path.edges);
+  path.root = {node, static_cast<RootKind>(last_edges_[node].slot)};
+  return path;
+}
+
+}  // namespace qtrtrace

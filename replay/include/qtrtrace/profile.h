@@ -1,0 +1,44 @@
+// Allocations by call stack, and the profile formats of other tools.
+#pragma once
+
+#include <cstdint>
+#include <ostream>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "qtrtrace/definitions.h"
+
+namespace qtrtrace {
+
+// A node of the calling-context tree. Node 0 is its root and has no method.
+struct CallingContext {
+  uint32_t parent = kNoIndex;  // Always lower than the node's own index.
+  uint32_t method = kNoIndex;
+};
+
+struct AllocationProfile {
+  struct Sample {
+    uint32_t context = 0;  // 0 in a trace without calls.
+    uint32_t site = 0;
+    uint64_t objects = 0;
+    uint64_t bytes = 0;
+    uint64_t live_objects = 0;  // At the moment that the profile was asked for.
+    uint64_t live_bytes = 0;
+  };
+
+  // The methods that led to the sample's site, outermost first, without the site's own.
+  std::vector<uint32_t> Callers(const Sample& sample) const;
+
+  const Definitions* definitions = nullptr;  // The trace's.
+  std::vector<CallingContext> contexts;
+  std::vector<Sample> samples;
+};
+
+// A pprof heap profile with the sample types alloc_objects, alloc_space, inuse_objects and
+// inuse_space. The label `object` is the type allocated.
+absl::Status WritePprof(const AllocationProfile& profile, std::ostream& out);
+
+// A line `caller;method;type bytes` for each stack, as flame graph tools read it.
+void WriteCollapsedStacks(const AllocationProfile& profile, std::ostream& out);
+
+}  // namespace qtrtrace

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <span>
+
+#include "absl/status/status.h"
+#include "qtrtrace/collectors.h"
+#include "qtrtrace/progress.h"
+#include "qtrtrace/table.h"
+#include "qtrtrace/trace_reader.h"
+
+namespace qtrtrace {
+
+// Runs all the collectors over one replay, and writes their results as `qtr-replay simulate` does.
+// Objects that are older than the trace count as its first allocations.
+absl::Status Simulate(const TraceReader& trace, std::span<Collector* const> collectors,
+                      TableSink& sink, const Progress& progress = {});
+
+}  // namespace qtrtrace
