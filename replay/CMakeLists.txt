@@ -48,3 +48,4 @@ target_link_libraries(qtrtrace
     nlohmann_json::nlohmann_json)
 
 add_subdirectory(analysis)
+add_subdirectory(export)

@@ -1,0 +1,40 @@
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "qtrtrace/profile.h"
+#include "replay/analysis/java_names.h"
+
+namespace qtrtrace {
+namespace {
+
+// The format has no quoting, so a name must not hold its separators.
+std::string CollapsedName(std::string name) {
+  std::ranges::replace_if(name, [](char c) { return c == ';' || absl::ascii_iscntrl(c); }, '_');
+  return name;
+}
+
+}  // namespace
+
+void WriteCollapsedStacks(const AllocationProfile& profile, std::ostream& out) {
+  const Definitions& definitions = *profile.definitions;
+  const Names names(definitions);
+  std::vector<std::string> frames;
+  frames.reserve(definitions.methods.size());
+  for (uint32_t method = 0; method < definitions.methods.size(); ++method) {
+    frames.push_back(CollapsedName(FrameName(names, method)) + ';');
+  }
+
+  std::string line;
+  for (const AllocationProfile::Sample& sample : profile.samples) {
+    if (sample.bytes == 0) continue;
+    const Site& site = definitions.sites[sample.site];
+    line.clear();
+    for (const uint32_t caller : profile.Callers(sample)) line += frames[caller];
+    line += site.method == kNoIndex ? FrameName(names, kNoIndex) + ';' : frames[site.method];
+    out << line << CollapsedName(definitions.types[site.type].name) << ' ' << sample.bytes << '\n';
+  }
+}
+
+}  // namespace qtrtrace

@@ -1,0 +1,112 @@
+#include <algorithm>
+#include <array>
+#include <ostream>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "qtrtrace/hprof.h"
+#include "qtrtrace/locate.h"
+#include "qtrtrace/status_macros.h"
+#include "replay/analysis/common.h"
+#include "replay/analysis/profiler.h"
+#include "replay/export/output_file.h"
+
+namespace qtrtrace {
+namespace {
+
+absl::StatusOr<uint64_t> ExportedMoment(const CommandContext& context, const char* by_default) {
+  return Locate(context.trace(), context.Has("at") ? context.Text("at") : by_default,
+                context.progress);
+}
+
+absl::StatusOr<AllocationProfile> ProfileOf(CommandContext& context) {
+  QTR_ASSIGN_OR_RETURN(const uint64_t position, ExportedMoment(context, "end"));
+  Profiler profiler(context, position);
+  std::vector<ReplayObserver*> observers = {&profiler};
+  if (profiler.frames() != nullptr) observers.push_back(profiler.frames());
+  QTR_RETURN_IF_ERROR(context.Replay(observers).status());
+  return std::move(profiler).Finish(context.sink);
+}
+
+absl::Status ExportHprof(CommandContext& context) {
+  return WriteOutputFile(context, [&](std::ostream& out) {
+    QTR_ASSIGN_OR_RETURN(const uint64_t position, ExportedMoment(context, "peak"));
+    QTR_ASSIGN_OR_RETURN(const HeapGraph heap, HeapAt(context.trace(), position, context.progress));
+    WriteHprof(heap, context.definitions(), out);
+    context.sink.Note(
+        "A trace does not record primitive values, so they read as zero in the dump.");
+    return absl::OkStatus();
+  });
+}
+
+absl::Status ExportPprof(CommandContext& context) {
+  return WriteOutputFile(context, [&](std::ostream& out) {
+    QTR_ASSIGN_OR_RETURN(const AllocationProfile profile, ProfileOf(context));
+    return WritePprof(profile, out);
+  });
+}
+
+absl::Status ExportCollapsed(CommandContext& context) {
+  return WriteOutputFile(context, [&](std::ostream& out) {
+    QTR_ASSIGN_OR_RETURN(const AllocationProfile profile, ProfileOf(context));
+    WriteCollapsedStacks(profile, out);
+    return absl::OkStatus();
+  });
+}
+
+struct ExportFormat {
+  const char* name;
+  const char* help;
+  absl::Status (*write)(CommandContext&);
+  bool takes_moment = false;
+  bool takes_filters = false;
+};
+
+constexpr std::array kExportFormats = {
+    ExportFormat{.name = "hprof",
+                 .help = "a heap dump for Eclipse MAT or VisualVM, by default of the peak",
+                 .write = ExportHprof,
+                 .takes_moment = true},
+    ExportFormat{.name = "pprof",
+                 .help = "allocations by call stack, and what is in use, by default at the end",
+                 .write = ExportPprof,
+                 .takes_moment = true,
+                 .takes_filters = true},
+    ExportFormat{.name = "collapsed",
+                 .help = "bytes allocated by call stack, for flame graph tools",
+                 .write = ExportCollapsed,
+                 .takes_filters = true},
+};
+
+absl::Status RunExport(CommandContext& context) {
+  const std::string name = context.Text("to");
+  const ExportFormat& format = *std::ranges::find(kExportFormats, name, &ExportFormat::name);
+  for (const std::string option : {"at", "type", "site", "thread", "since", "until"}) {
+    if (context.Has(option) && !(option == "at" ? format.takes_moment : format.takes_filters)) {
+      return absl::InvalidArgumentError("--" + option + " does not apply to " + name);
+    }
+  }
+  return format.write(context);
+}
+
+Command ExportCommand() {
+  Option to = {.name = "to", .help = "The format", .required = true};
+  std::string description;
+  for (const ExportFormat& format : kExportFormats) {
+    to.choices.emplace_back(format.name);
+    description += std::string(description.empty() ? "" : "\n") + format.name + ": " + format.help;
+  }
+  return {.name = "export",
+          .summary = "Write the trace in another tool's format",
+          .description = std::move(description),
+          .options = {std::move(to), OutputOption("Where to write it"), ForceOption(),
+                      AtOption("The moment of an hprof or pprof heap", {})},
+          .filters = kObjectFilters,
+          .run = RunExport};
+}
+
+const CommandRegistration kExportCommand(ExportCommand());
+
+}  // namespace
+}  // namespace qtrtrace

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <ostream>
+#include <string>
+
+#include "absl/functional/function_ref.h"
+#include "qtrtrace/command.h"
+
+namespace qtrtrace {
+
+// The options of a command that writes a file: --output and --force.
+Option OutputOption(std::string help);
+Option ForceOption();
+
+// Calls `write` unless the file that those options name cannot be made. The file appears whole or
+// not at all.
+absl::Status WriteOutputFile(const CommandContext& context,
+                             absl::FunctionRef<absl::Status(std::ostream&)> write);
+
+}  // namespace qtrtrace
