@@ -107,7 +107,7 @@ int Record(const RecordOptions& options) {
   const int status = AwaitChild(*child);
   const RecordOutcome outcome = recording->Outcome();
   Report(*recording, outcome);
-  recording.reset();
+  recording->Close();
   if (WIFSIGNALED(status)) DieBySignal(WTERMSIG(status));
   return WEXITSTATUS(status) == 0 && !outcome.status.ok() ? kRecordingFailed : WEXITSTATUS(status);
 }

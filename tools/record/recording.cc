@@ -9,6 +9,7 @@
 #include <cstring>
 #include <fstream>
 #include <system_error>
+#include <utility>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -150,9 +151,9 @@ absl::StatusOr<std::unique_ptr<Recording>> Recording::Prepare(const RecordOption
 Recording::Recording(const RecordOptions& options)
     : command_(options.command), environment_(options.environment) {}
 
-Recording::~Recording() {
-  if (!set_aside_.empty()) std::rename(set_aside_.c_str(), replaced_.c_str());
-  if (!status_file_.empty()) unlink(status_file_.c_str());
+void Recording::Close() {
+  if (!set_aside_.empty()) std::rename(std::exchange(set_aside_, {}).c_str(), replaced_.c_str());
+  if (!status_file_.empty()) unlink(std::exchange(status_file_, {}).c_str());
 }
 
 bool Recording::is_direct() const { return fs::path(command_.front()).filename() == "java"; }

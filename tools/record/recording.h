@@ -51,8 +51,7 @@ class Recording {
 
   Recording(const Recording&) = delete;
   Recording& operator=(const Recording&) = delete;
-  // Puts back the file that `force` was to replace, unless Started() was called.
-  ~Recording();
+  ~Recording() { Close(); }
 
   const std::vector<std::string>& command() const { return command_; }
   const Environment& environment() const { return environment_; }
@@ -62,6 +61,8 @@ class Recording {
 
   void Started();
   RecordOutcome Outcome() const;
+  // Cleans up. Unless Started() was called, puts back the file that `force` was to replace.
+  void Close();
 
  private:
   explicit Recording(const RecordOptions& options);
