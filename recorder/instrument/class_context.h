@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "absl/container/flat_hash_map.h"
+#include "qtrtrace/definitions.h"
+#include "recorder/instrument/assembler.h"
+#include "recorder/instrument/catalog.h"
+
+namespace qtrtrace::instrument {
+
+// How much of a method is recorded. Probes make code longer, and a method may not pass 64 KiB.
+enum class Fidelity : uint8_t {
+  kFull,
+  kCompact,     // Shorter array stores. Constants are announced when first seen; no uses.
+  kStoresOnly,  // No releases, sites or calls either.
+  kNone,        // A class initializer still reports its statics when it is done.
+};
+
+// What the methods of one class share while it is rewritten.
+struct ClassContext {
+  Catalog& catalog;
+  Detail detail;
+  uint32_t loader;
+  ProbeConstants constants;
+  std::string_view source_file;
+  // Arguments wait for the class's initializer before its static methods can see them.
+  bool initializes_late = false;
+  absl::flat_hash_map<uint32_t, uint32_t> field_locations;  // By constant.
+};
+
+}  // namespace qtrtrace::instrument

@@ -1,0 +1,110 @@
+#include "recorder/instrument/class_rewriter.h"
+
+#include "recorder/classfile/descriptor.h"
+#include "recorder/classfile/subroutines.h"
+#include "recorder/instrument/class_context.h"
+#include "recorder/instrument/jdk_methods.h"
+#include "recorder/instrument/method_rewriter.h"
+
+namespace qtrtrace::instrument {
+namespace {
+
+using classfile::ClassFile;
+using classfile::FormatError;
+using classfile::Member;
+
+void AddThreadStateField(ClassFile& file) {
+  file.fields.push_back({.access = classfile::kAccTransient | classfile::kAccSynthetic,
+                         .name = file.pool.AddUtf8(kThreadStateField),
+                         .descriptor = file.pool.AddUtf8("J")});
+}
+
+std::string_view SourceFile(const ClassFile& file) {
+  const classfile::Attribute* source = file.Find(file.attributes, "SourceFile");
+  return source == nullptr ? "" : file.pool.Utf8(classfile::ByteReader(source->bytes).U2());
+}
+
+void AddMethodGap(const ClassFile& file, const Member& method, std::string reason,
+                  Catalog& catalog) {
+  catalog.Add(
+      Gap{classfile::JavaName(file.name()) + "." + classfile::ToUtf8(file.pool.Utf8(method.name)),
+          std::move(reason)});
+}
+
+// What is lost at this fidelity, if anything.
+std::string_view Loss(Fidelity fidelity, Detail detail) {
+  switch (fidelity) {
+    case Fidelity::kFull:
+      return "";
+    case Fidelity::kCompact:
+      return detail == Detail::kUses ? "its uses are not recorded" : "";
+    case Fidelity::kStoresOnly:
+      return "only its stores are recorded";
+    case Fidelity::kNone:
+      break;
+  }
+  return "it is not recorded";
+}
+
+// Replaces the attribute's bytes with the most faithful rewriting that fits.
+void RewriteCode(ClassFile& file, const MethodBody& body, ClassContext& context,
+                 classfile::Attribute& attribute) {
+  const size_t pool_size = file.pool.size();
+  std::string obstacle;
+  for (const Fidelity fidelity :
+       {Fidelity::kFull, Fidelity::kCompact, Fidelity::kStoresOnly, Fidelity::kNone}) {
+    try {
+      attribute.bytes = file.Own(
+          classfile::EncodeCode(RewriteMethod(body, context, fidelity), file, body.member));
+    } catch (const classfile::LimitError& error) {
+      context.constants.Truncate(pool_size);
+      if (fidelity == Fidelity::kNone) throw;
+      obstacle = error.what();
+      continue;
+    }
+    if (const std::string_view loss = Loss(fidelity, context.detail); !loss.empty()) {
+      AddMethodGap(file, body.member, std::string(loss) + ": probes would take " + obstacle,
+                   context.catalog);
+    }
+    return;
+  }
+}
+
+}  // namespace
+
+std::optional<std::string> ClassRewriter::Rewrite(const Input& input, MethodVisitor visit) const {
+  try {
+    ClassFile file = ClassFile::Parse(input.bytes);
+    // Another agent may hand back a class that it got from this one.
+    if (file.pool.HasUtf8(kProbeClass)) return std::nullopt;
+    if (file.name() == "java/lang/Thread") AddThreadStateField(file);
+
+    ClassFacts facts = ClassFacts::Of(file, input.loader);
+    EffectTable effects(file, facts, index_, options_.unsafe_class);
+    ClassContext context = {catalog_, options_.detail, input.loader, ProbeConstants(file.pool),
+                            SourceFile(file)};
+    context.initializes_late = facts.awaits_initializer && !file.name().starts_with("java/");
+    for (Member& method : file.methods) {
+      classfile::Attribute* attribute = file.Find(method.attributes, "Code");
+      if (attribute == nullptr) continue;
+      try {
+        classfile::Code code = classfile::DecodeCode(file, method, attribute->bytes);
+        if (IsUntouchable(file, method, code, options_.unsafe_class)) continue;
+        classfile::InlineSubroutines(code);
+        RewriteCode(file, MethodBody(file, method, std::move(code), effects), context, *attribute);
+        visit({file.name(), file.pool.Utf8(method.name), file.pool.Utf8(method.descriptor)},
+              attribute->bytes);
+      } catch (const FormatError& error) {
+        AddMethodGap(file, method, std::string("it is not recorded: ") + error.what(), catalog_);
+      }
+    }
+    if (!input.is_hidden) index_.Add(file.name(), std::move(facts));
+    return file.Encode();
+  } catch (const FormatError& error) {
+    catalog_.Add(Gap{classfile::JavaName(input.name),
+                     std::string("the class is not recorded: ") + error.what()});
+    return std::nullopt;
+  }
+}
+
+}  // namespace qtrtrace::instrument

@@ -1,0 +1,134 @@
+#include "recorder/instrument/jdk_methods.h"
+
+#include <algorithm>
+#include <initializer_list>
+
+namespace qtrtrace::instrument {
+namespace {
+
+using Names = std::initializer_list<std::string_view>;
+
+bool IsOneOf(std::string_view name, Names names) { return std::ranges::count(names, name) > 0; }
+
+bool StartsWithAny(std::string_view name, Names prefixes) {
+  return std::ranges::any_of(prefixes, [&](auto prefix) { return name.starts_with(prefix); });
+}
+
+bool HasAny(std::string_view name, Names parts) {
+  return std::ranges::any_of(parts, [&](auto part) { return name.find(part) != name.npos; });
+}
+
+void Set(Effect& effect, Action action, Probe probe = Probe::kPublish) {
+  effect.action = action;
+  effect.probe = probe;
+}
+
+void ApplyUnsafeRules(const classfile::MemberRef& callee, Effect& effect) {
+  const std::string_view name = callee.name;
+  const bool is_ordered = HasAny(name, {"Volatile", "Release", "Acquire", "Opaque", "Ordered"});
+  const bool is_put = name.starts_with("put");
+  const bool is_update = StartsWithAny(name, {"compareAnd", "weakCompareAnd", "getAnd"});
+  if (name == "allocateInstance") {
+    Set(effect, Action::kAllocate, Probe::kNewObject);
+  } else if ((is_put || is_update) &&
+             callee.descriptor.starts_with("(Ljava/lang/Object;JLjava/lang/Object;")) {
+    Set(effect, Action::kReplace,
+        is_put ? (is_ordered ? Probe::kUnsafePutVolatile : Probe::kUnsafePut)
+        : name.starts_with("getAndSet")    ? Probe::kUnsafeGetAndSet
+        : callee.descriptor.ends_with('Z') ? Probe::kUnsafeCompareAndSet
+                                           : Probe::kUnsafeCompareAndExchange);
+    effect.time = Time::kAdvances;
+  } else if (is_update || (is_put && is_ordered) ||
+             IsOneOf(name, {"storeFence", "storeStoreFence", "fullFence", "unpark"})) {
+    Set(effect, Action::kProbeBefore, Probe::kPublish);
+    effect.time = Time::kAdvances;
+  } else if (is_put || (name.starts_with("get") && callee.descriptor.find('J') != name.npos)) {
+    effect.time = is_ordered ? Time::kAdvances : Time::kStill;
+  }
+}
+
+// Object's methods may be called through any class.
+void ApplyObjectRules(const classfile::MemberRef& callee, Effect& effect) {
+  const auto is = [&](std::string_view name, std::string_view descriptor) {
+    return callee.name == name && callee.descriptor == descriptor;
+  };
+  const bool has_receiver_only = effect.pops == 1;
+  if (is("clone", "()Ljava/lang/Object;") && has_receiver_only) {
+    Set(effect, Action::kClone);
+  } else if (is("get", "()Ljava/lang/Object;") && has_receiver_only &&
+             !StartsWithAny(callee.owner, {"java/util/concurrent/", "java/util/Optional"})) {
+    effect.result = Result::kResurrected;
+  } else if (is("getClass", "()Ljava/lang/Class;") && has_receiver_only) {
+    effect.time = Time::kStill;
+  } else if (is("wait", "(J)V")) {
+    Set(effect, Action::kWait);
+  }
+}
+
+}  // namespace
+
+void ApplyJdkCallRules(const classfile::MemberRef& callee, std::string_view unsafe_class,
+                       Effect& effect) {
+  ApplyObjectRules(callee, effect);
+  const std::string_view owner = callee.owner;
+  const std::string_view name = callee.name;
+  if (!StartsWithAny(owner, {"java/lang/", "jdk/internal/", "sun/"})) return;
+
+  if (owner == unsafe_class) {
+    ApplyUnsafeRules(callee, effect);
+  } else if (owner == "java/lang/System" && name == "arraycopy") {
+    Set(effect, Action::kReplace, Probe::kArraycopy);
+    effect.time = Time::kAdvances;
+  } else if (owner == "java/lang/Math" && IsOneOf(name, {"abs", "min", "max", "sqrt"})) {
+    effect.time = Time::kStill;
+  } else if (owner == "java/lang/reflect/Array" && IsOneOf(name, {"newArray", "multiNewArray"})) {
+    Set(effect, Action::kAllocate, name == "newArray" ? Probe::kNewArray : Probe::kNewArrays);
+  } else if (owner.starts_with("java/lang/ref/") && name == "clear0") {
+    Set(effect, Action::kClearReferent);
+  } else if (name == "newInstance0" && HasAny(owner, {"reflect/"})) {
+    Set(effect, Action::kConstructAny);
+  } else if (name == "invoke0" && HasAny(owner, {"reflect/"}) && effect.pops == 3) {
+    Set(effect, Action::kMaybeInvokeArraycopy);
+  } else if (name == "linkToStatic" && callee.descriptor ==
+                                           "(Ljava/lang/Object;ILjava/lang/Object;II"
+                                           "Ljava/lang/invoke/MemberName;)V") {
+    Set(effect, Action::kMaybeArraycopy);
+  } else if (IsOneOf(owner, {"java/lang/Thread", "java/lang/VirtualThread"})) {
+    if (name == "setCurrentThread") Set(effect, Action::kProbeAfter, Probe::kMounted);
+    if (name == "notifyJvmtiEnd") {
+      Set(effect, Action::kProbeBefore, Probe::kVirtualThreadEnded);
+    }
+    // While frames are hidden, classes are loaded without passing through the agent.
+    if (name == "notifyJvmtiHideFrames") Set(effect, Action::kDrop);
+  }
+}
+
+bool IsUntouchable(const classfile::ClassFile& file, const classfile::Member& method,
+                   const classfile::Code& code, std::string_view unsafe_class) {
+  const std::string_view name = file.pool.Utf8(method.name);
+  // With a probe in it, an empty finalizer would make its class's instances finalizable.
+  if (name == "finalize" && code.instructions.size() == 1) return true;
+  if (file.name() == "java/lang/ref/Reference" && name == "get") return true;
+  // Unsafe's accessors call each other. Only the outermost call is recorded.
+  return file.name() == unsafe_class &&
+         StartsWithAny(name, {"get", "put", "compareAnd", "weakCompareAnd"});
+}
+
+bool IsTimed(const classfile::ClassFile& file, const classfile::Member& method) {
+  const std::string_view owner = file.name();
+  if (!StartsWithAny(owner, {"java/", "jdk/", "sun/", "com/sun/"})) {
+    return !file.HasAnnotation(method, "Hidden;");
+  }
+  if (IsOneOf(owner, {"java/lang/Math", "java/lang/StrictMath", "java/lang/VirtualThread"}) ||
+      StartsWithAny(owner, {"java/lang/FdLibm", "jdk/internal/vm/Continuation"}) ||
+      (owner == "java/lang/Object" && file.pool.Utf8(method.name) == "<init>") ||
+      file.HasAnnotation(method, "Hidden;") || file.HasAnnotation(method, "LambdaForm$Compiled;")) {
+    return false;
+  }
+  // These are candidates only for optimisations that the agent turns off.
+  return !file.HasAnnotation(method, "IntrinsicCandidate;") ||
+         IsOneOf(file.pool.Utf8(method.name),
+                 {"<init>", "append", "toString", "valueOf", "copyOf", "copyOfRange", "invoke"});
+}
+
+}  // namespace qtrtrace::instrument

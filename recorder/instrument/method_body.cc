@@ -1,0 +1,30 @@
+#include "recorder/instrument/method_body.h"
+
+#include <algorithm>
+
+namespace qtrtrace::instrument {
+
+MethodBody::MethodBody(const classfile::ClassFile& file, const classfile::Member& member,
+                       classfile::Code decoded, EffectTable& table)
+    : file(file),
+      member(member),
+      name(file.pool.Utf8(member.name)),
+      code(std::move(decoded)),
+      coverage(code),
+      effects(table.Of(code)),
+      is_constructor(name == "<init>") {
+  keeps_receiver = has_receiver() && std::ranges::none_of(code.instructions, [](const auto& each) {
+                     return classfile::IsStore(each.op) && each.operand == 0;
+                   });
+}
+
+bool MethodBody::IsInOwnHandler(uint32_t instruction) const {
+  // An unlock handler stores the exception, loads the lock and exits. Some compilers add to that.
+  constexpr uint32_t kLongestUnlock = 4;
+  return std::ranges::any_of(coverage.At(instruction), [&](const classfile::Handler& handler) {
+    return handler.target <= instruction && handler.start <= handler.target &&
+           handler.end - handler.target <= kLongestUnlock;
+  });
+}
+
+}  // namespace qtrtrace::instrument

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "recorder/classfile/code.h"
+#include "recorder/classfile/liveness.h"
+#include "recorder/instrument/effects.h"
+
+namespace qtrtrace::instrument {
+
+// A freshly decoded method without subroutines, and the facts that every pass needs.
+struct MethodBody {
+  MethodBody(const classfile::ClassFile& file, const classfile::Member& member,
+             classfile::Code decoded, EffectTable& table);
+
+  uint32_t size() const { return code.instructions.size(); }
+  bool has_receiver() const { return !member.Is(classfile::kAccStatic); }
+  bool is_synchronized() const { return member.Is(classfile::kAccSynchronized); }
+
+  // Whether the instruction is covered by the handler that it belongs to, as in the code that
+  // javac generates to unlock a monitor. The compilers give up on a call in such a place.
+  bool IsInOwnHandler(uint32_t instruction) const;
+
+  const classfile::ClassFile& file;
+  const classfile::Member& member;
+  std::string_view name;
+  classfile::Code code;
+  classfile::HandlerCoverage coverage;
+  std::vector<Effect> effects;
+  bool is_constructor = false;
+  bool keeps_receiver = false;  // Local 0 is the receiver throughout.
+};
+
+}  // namespace qtrtrace::instrument

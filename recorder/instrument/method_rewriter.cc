@@ -1,0 +1,341 @@
+#include "recorder/instrument/method_rewriter.h"
+
+#include <algorithm>
+#include <map>
+
+#include "absl/container/flat_hash_map.h"
+#include "recorder/classfile/stack_map.h"
+#include "recorder/instrument/operand_stack.h"
+#include "recorder/instrument/probe_emitter.h"
+#include "recorder/instrument/release_plan.h"
+
+namespace qtrtrace::instrument {
+namespace {
+
+using namespace classfile;  // NOLINT(google-build-using-namespace): opcodes.
+
+// Code that releases references on the way into an instruction, or out of the method. It stands
+// just before its target, so that a forward branch stays one.
+struct Pad {
+  enum Kind : uint8_t {
+    kBranch,
+    kCatch,
+    kBareCatch,  // Calls nothing, so it cannot overflow the stack.
+    kRethrow,
+    kRethrowUnborn,  // In a constructor whose superclass's has not run.
+  };
+  Kind kind = kBranch;
+  LocalSet released;
+  Label label = 0;
+  uint16_t catch_type = 0;
+};
+
+// What happens to an exception in a stretch of the new code.
+struct Cover {
+  uint32_t region = 0;
+  LocalSet guard;
+  bool is_bare = true;  // Only the original handlers apply, with no probes on the way.
+  bool receiver_unborn = false;
+
+  bool operator==(const Cover&) const = default;
+};
+
+class MethodRewriter {
+ public:
+  MethodRewriter(const MethodBody& body, ClassContext& context, Fidelity fidelity)
+      : body_(body),
+        context_(context),
+        stack_(body),
+        out_(code_, context.constants),
+        probes_(body, stack_, context, fidelity, out_),
+        logs_releases_(fidelity <= Fidelity::kCompact),
+        plan_(body, stack_,
+              {.timed = probes_.timed(),
+               .late_arguments =
+                   context.initializes_late && !body.has_receiver() && !body.member.Is(kAccPrivate),
+               .logs_releases = logs_releases_}),
+        frame_at_(body.size()) {
+    for (const Frame& frame : body.code.frames) frame_at_[frame.label] = &frame;
+    has_frames_ = body.file.major_version >= kFirstVersionWithFrames && HasAllFrames();
+  }
+
+  Code Rewrite() {
+    const Code& old = body_.code;
+    code_.labels = old.labels;
+    code_.switches = old.switches;
+    code_.entry_frame = old.entry_frame;
+    code_.instructions.reserve(old.instructions.size() * 2 + 8);
+
+    // Pads must be known before their targets are reached.
+    std::vector<Instruction> instructions = old.instructions;
+    for (uint32_t i = 0; i < body_.size(); ++i) {
+      if (stack_.IsReachable(i)) PlanPads(i, instructions[i]);
+    }
+
+    HideProbeClassFromLoader();
+    probes_.Entry();
+    out_.Release(plan_.ReleasedOnEntry());
+    for (uint32_t i = 0; i < body_.size(); ++i) {
+      stack_.IsReachable(i) ? EmitInstruction(i, instructions[i]) : out_.Bind(i);
+    }
+    SetCover({});
+    out_.Bind(body_.size());
+    for (const Pad& pad : pads_[body_.size()]) EmitRethrow(pad);
+
+    code_.max_stack = old.max_stack + ProbeEmitter::kExtraStack + 1;
+    code_.max_locals = (logs_releases_ ? stack_.local_count() : old.max_locals);
+    if (probes_.used_scratch_locals()) {
+      code_.max_locals = stack_.local_count() + ProbeEmitter::kScratchLocals;
+    }
+    FinishFrames();
+    CopyTables();
+    return std::move(code_);
+  }
+
+ private:
+  // Classes that the JVM does not verify may come without frames.
+  bool HasAllFrames() const {
+    return !body_.code.frames.empty() ||
+           (body_.code.handlers.empty() &&
+            std::ranges::none_of(body_.code.instructions, [](const Instruction& each) {
+              return IsBranch(each.op) || IsSwitch(each.op);
+            }));
+  }
+
+  void PlanPads(uint32_t i, Instruction& instruction) {
+    const auto route = [&](auto& target) {
+      const LocalSet released = plan_.ReleasedOnEdge(i, target);
+      if (!released.empty()) target = PadFor(target, {Pad::kBranch, released});
+    };
+    if (IsBranch(instruction.op) && !IsGoto(instruction.op)) route(instruction.operand);
+    if (IsSwitch(instruction.op))
+      std::ranges::for_each(code_.switches[instruction.operand].targets, route);
+    if (!body_.code.handlers.empty()) {
+      for (const Cover& cover : {CoverAt(i), BareCoverAt(i)}) {
+        for (const Handler& handler : body_.coverage.InRegion(cover.region))
+          CatchPad(cover, handler);
+      }
+    }
+  }
+
+  Label PadFor(uint32_t target, Pad wanted) {
+    std::vector<Pad>& pads = pads_[target];
+    for (const Pad& pad : pads) {
+      if (pad.kind == wanted.kind && pad.released == wanted.released) return pad.label;
+    }
+    wanted.label = code_.AddLabel(0);
+    return pads.emplace_back(std::move(wanted)).label;
+  }
+
+  Label CatchPad(const Cover& cover, const Handler& handler) {
+    const LocalSet released = cover.guard - plan_.At(handler.target).tracked;
+    const bool is_bare = cover.is_bare || (released.empty() && !probes_.timed());
+    return PadFor(handler.target, {.kind = is_bare ? Pad::kBareCatch : Pad::kCatch,
+                                   .released = released,
+                                   .catch_type = handler.catch_type});
+  }
+
+  Cover BareCoverAt(uint32_t i) const { return {.region = body_.coverage.RegionOf(i)}; }
+
+  Cover CoverAt(uint32_t i) const {
+    const Effect& effect = body_.effects[i];
+    const bool unborn = stack_.IsReceiverUnborn(i);
+    // The verifier accepts no handler for the call that initialises the receiver.
+    const bool calls_super =
+        effect.action == Action::kConstruct && stack_.IsUnbornReceiverAt(i, effect.pops - 1);
+    if (calls_super || (unborn && !body_.keeps_receiver) || body_.IsInOwnHandler(i) ||
+        IsReturn(body_.code.instructions[i].op)) {
+      return BareCoverAt(i);
+    }
+    return {body_.coverage.RegionOf(i), plan_.At(i).guard, false, unborn};
+  }
+
+  void SetCover(const Cover& next) {
+    if (next == cover_) return;
+    if (out_.position() > cover_start_) AddHandlers(code_.AddLabel(cover_start_), out_.Here());
+    cover_ = next;
+    cover_start_ = out_.position();
+  }
+
+  void AddHandlers(Label start, Label end) {
+    for (const Handler& handler : body_.coverage.InRegion(cover_.region)) {
+      code_.handlers.push_back({start, end, CatchPad(cover_, handler), handler.catch_type});
+      if (handler.catch_type == 0) return;
+    }
+    if (cover_.is_bare || (cover_.guard.empty() && !probes_.watches_unwinding())) return;
+    const Pad::Kind kind = cover_.receiver_unborn ? Pad::kRethrowUnborn : Pad::kRethrow;
+    code_.handlers.push_back({start, end, PadFor(body_.size(), {kind, cover_.guard}), 0});
+  }
+
+  void EmitInstruction(uint32_t i, const Instruction& instruction) {
+    if (const auto pads = pads_.find(i); pads != pads_.end()) EmitPads(i, pads->second);
+    out_.Bind(i);
+    AddFrame(i, i, {});
+    SetCover(CoverAt(i));
+    Spill(stack_.TemporaryForException(i));
+
+    const ReleasePlan::Step& step = plan_.At(i);
+    LocalSet released = step.release;
+    if (IsGoto(instruction.op)) released |= plan_.ReleasedOnEdge(i, instruction.operand);
+    probes_.Instruction(i, instruction, std::move(released), step.clear);
+    if (instruction.op == kNew) allocations_[i] = code_.AddLabel(out_.position() - 1);
+    Spill(stack_.TemporaryForResult(i));
+
+    falls_through_ = FallsThrough(instruction.op);
+    if (!falls_through_) return;
+    const bool is_monitor = instruction.op == kMonitorenter || instruction.op == kMonitorexit;
+    const LocalSet on_edge = plan_.ReleasedOnEdge(i, i + 1);
+    if (is_monitor || !on_edge.empty()) SetCover(BareCoverAt(i + 1));
+    if (is_monitor) probes_.AfterMonitor(i);
+    out_.Release(on_edge);
+  }
+
+  void Spill(uint32_t temporary) {
+    if (temporary == OperandStack::kNoHome || !logs_releases_) return;
+    out_.Emit({kDup});
+    out_.Local(kAstore, temporary);
+  }
+
+  void EmitPads(uint32_t target, std::vector<Pad> pads) {
+    SetCover(BareCoverAt(target));
+    const auto bare = std::ranges::find(pads, Pad::kBareCatch, &Pad::kind);
+    for (const Pad& pad : pads) {
+      if (std::exchange(falls_through_, true)) out_.Jump(kGoto, target);
+      out_.Bind(pad.label);
+      AddFrame(pad.label, target, pad.released);
+      if (pad.kind == Pad::kBareCatch) {
+        out_.Jump(kGoto, target);
+        falls_through_ = false;
+        continue;
+      }
+      const Label start = out_.Here();
+      out_.Release(pad.released);
+      out_.Clear(Temporaries(pad.released));
+      if (pad.kind != Pad::kCatch) continue;
+      probes_.Catch();
+      // If the probes overflow the stack, a handler that accepts that must still run.
+      if (CatchesStackOverflow(pad.catch_type)) {
+        code_.handlers.push_back({start, out_.Here(), bare->label, pad.catch_type});
+      }
+    }
+  }
+
+  void EmitRethrow(const Pad& pad) {
+    out_.Bind(pad.label);
+    if (has_frames_) {
+      Frame frame = {pad.label, {}, {context_.constants.Type("java/lang/Throwable")}};
+      if (pad.kind == Pad::kRethrowUnborn) {
+        frame.locals.push_back({VerificationType::kUninitializedThis});
+      }
+      Declare(pad.released, code_.frames.emplace_back(std::move(frame)));
+    }
+    out_.Release(pad.released);
+    probes_.Unwind();
+    out_.Emit({kAthrow});
+  }
+
+  // The JVM asks each class loader for the probe class. Answering here keeps that from the
+  // loader's own code, which might refuse, or show that it was asked.
+  void HideProbeClassFromLoader() {
+    if (body_.name != "loadClass" || !body_.has_receiver() ||
+        body_.file.pool.Utf8(body_.member.descriptor) != "(Ljava/lang/String;)Ljava/lang/Class;") {
+      return;
+    }
+    const Label other_class = code_.AddLabel(0);
+    out_.Local(kAload, 1);
+    out_.Call(Probe::kProbeClassNamed);
+    out_.Emit({kDup});
+    out_.Jump(kIfnull, other_class);
+    out_.Emit({kAreturn});
+    out_.Bind(other_class);
+    if (has_frames_) {
+      code_.frames.push_back(
+          {other_class, code_.entry_frame.locals, {context_.constants.ObjectType()}});
+    }
+    out_.Emit({kPop});
+  }
+
+  bool CatchesStackOverflow(uint16_t catch_type) const {
+    if (catch_type == 0) return true;
+    const std::string_view name = body_.file.pool.ClassName(catch_type);
+    return name == "java/lang/Throwable" || name == "java/lang/Error" ||
+           name == "java/lang/VirtualMachineError" || name == "java/lang/StackOverflowError";
+  }
+
+  LocalSet Temporaries(const LocalSet& locals) const {
+    LocalSet temporaries;
+    locals.ForEach([&](uint32_t local) {
+      if (local >= body_.code.max_locals) temporaries.Add(local);
+    });
+    return temporaries;
+  }
+
+  // The instruction's own frame, told of the locals that only probes will read.
+  void AddFrame(Label label, uint32_t i, const LocalSet& also) {
+    if (frame_at_[i] == nullptr || !has_frames_) return;
+    Frame& frame = code_.frames.emplace_back(*frame_at_[i]);
+    frame.label = label;
+    LocalSet homes = logs_releases_ ? stack_.Homes(i) : LocalSet();
+    const uint32_t not_yet_stored = stack_.TemporaryForException(i);
+    if (not_yet_stored != OperandStack::kNoHome) homes.Remove(not_yet_stored);
+    Declare(plan_.At(i).tracked | homes | also, frame);
+  }
+
+  void Declare(const LocalSet& locals, Frame& frame) {
+    locals.ForEach(
+        [&](uint32_t local) { DeclareLocal(frame, local, context_.constants.ObjectType()); });
+  }
+
+  // An uninitialised object is named by its `new`, not by the probes before that.
+  void FinishFrames() {
+    if (allocations_.empty()) return;
+    for (Frame& frame : code_.frames) {
+      for (VerificationTypes* types : {&frame.locals, &frame.stack}) {
+        for (VerificationType& type : *types) {
+          if (type.kind == VerificationType::kUninitialized) type.value = allocations_[type.value];
+        }
+      }
+    }
+  }
+
+  // Other attributes hold offsets that are now wrong, and the JVM ignores them.
+  void CopyTables() {
+    const auto is_gone = [this](const auto& entry) {
+      return entry.start >= body_.size() || !stack_.IsReachable(entry.start);
+    };
+    for (const CodeTable& old : body_.code.tables) {
+      if (old.kind != CodeTable::kLines && old.kind != CodeTable::kVariables) continue;
+      CodeTable& table = code_.tables.emplace_back(old);
+      std::erase_if(table.lines, is_gone);
+      std::erase_if(table.variables, is_gone);
+      // Entry probes belong to the first line, and parameters are in scope for them.
+      const Label start = code_.AddLabel(0);
+      for (LineNumber& line : table.lines) line.start = line.start == 0 ? start : line.start;
+      for (LocalVariable& each : table.variables) each.start = each.start == 0 ? start : each.start;
+    }
+  }
+
+  const MethodBody& body_;
+  ClassContext& context_;
+  const OperandStack stack_;
+  Code code_;
+  Assembler out_;
+  ProbeEmitter probes_;
+  const bool logs_releases_;
+  const ReleasePlan plan_;
+  std::vector<const Frame*> frame_at_;
+  bool has_frames_ = false;
+  std::map<uint32_t, std::vector<Pad>> pads_;  // By target; the method's end for rethrows.
+  absl::flat_hash_map<uint32_t, Label> allocations_;
+  Cover cover_;
+  uint32_t cover_start_ = 0;
+  bool falls_through_ = true;
+};
+
+}  // namespace
+
+classfile::Code RewriteMethod(const MethodBody& body, ClassContext& context, Fidelity fidelity) {
+  return MethodRewriter(body, context, fidelity).Rewrite();
+}
+
+}  // namespace qtrtrace::instrument

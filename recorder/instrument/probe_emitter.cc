@@ -1,0 +1,308 @@
+#include "recorder/instrument/probe_emitter.h"
+
+#include "recorder/classfile/descriptor.h"
+#include "recorder/instrument/jdk_methods.h"
+
+namespace qtrtrace::instrument {
+
+using namespace classfile;  // NOLINT(google-build-using-namespace): opcodes.
+
+ProbeEmitter::ProbeEmitter(const MethodBody& body, const OperandStack& stack, ClassContext& context,
+                           Fidelity fidelity, Assembler& out)
+    : body_(body),
+      stack_(stack),
+      context_(context),
+      fidelity_(fidelity),
+      out_(out),
+      timed_(context.detail != Detail::kLifetimes && fidelity <= Fidelity::kCompact &&
+             IsTimed(body.file, body.member)),
+      locks_(body.is_synchronized() && fidelity != Fidelity::kNone) {}
+
+void ProbeEmitter::Entry() {
+  if (locks_) Monitor();
+  if (body_.is_constructor && body_.file.super_class == 0) {
+    out_.Local(kAload, 0);
+    out_.Call(Probe::kBorn);
+  }
+  if (!timed_) return;
+  const bool names_receiver = body_.has_receiver() && !body_.is_constructor;
+  if (names_receiver) out_.Local(kAload, 0);
+  out_.Call(names_receiver ? Probe::kEnter : Probe::kEnterStatic, MethodIndex());
+}
+
+void ProbeEmitter::Instruction(uint32_t i, const classfile::Instruction& instruction,
+                               LocalSet released, const LocalSet& cleared) {
+  if (IsReturn(instruction.op)) {
+    Return(i, std::move(released));
+    return out_.Emit(instruction);
+  }
+  if (fidelity_ == Fidelity::kNone) return out_.Emit(instruction);
+
+  if (context_.detail == Detail::kUses && fidelity_ == Fidelity::kFull) Use(i);
+  out_.Release(released);
+  out_.Clear(cleared);
+  if (instruction.op == kAthrow && timed_) {
+    out_.Emit({kDup});
+    out_.Call(Probe::kThrow, MethodIndex());
+  }
+  Act(i, instruction);
+  if (body_.effects[i].result == Result::kResurrected) {
+    out_.Emit({kDup});
+    out_.Call(Probe::kRelease1);
+  }
+}
+
+void ProbeEmitter::Return(uint32_t i, LocalSet released) {
+  // What the caller receives is mentioned after the exit event, by the same probe.
+  const bool returns_result = body_.code.instructions[i].op == kAreturn;
+  const bool hands_on = timed_ && (returns_result ? !stack_.IsPermanentAt(i, 0)
+                                                  : body_.is_constructor && body_.keeps_receiver);
+  const uint32_t handed_on = returns_result ? stack_.HomeAt(i, 0) : 0;
+  if (hands_on && handed_on != OperandStack::kNoHome) released.Remove(handed_on);
+  if (returns_result && body_.file.name() == "java/lang/invoke/MethodHandleNatives") Linked();
+  out_.Release(released);
+  if (hands_on) returns_result ? out_.Emit({kDup}) : out_.Local(kAload, 0);
+  if (timed_) out_.Call(hands_on ? Probe::kExitWith : Probe::kExit, MethodIndex());
+  if (locks_) Monitor();
+  if (body_.name == "<clinit>") {
+    // An odd argument asks for the statics to be read, as no store to them was recorded.
+    const uint32_t location = context_.catalog.Add(
+        Location{.loader = context_.loader, .class_name = std::string(body_.file.name())});
+    PushClass(body_.file.this_class);
+    out_.Call(Probe::kInitialized, 2 * location + (fidelity_ == Fidelity::kNone ? 1 : 0));
+  }
+}
+
+void ProbeEmitter::Catch() {
+  if (!timed_) return;
+  out_.Emit({kDup});
+  out_.Call(Probe::kCatch, MethodIndex());
+}
+
+void ProbeEmitter::Unwind() {
+  if (timed_) {
+    out_.Emit({kDup});
+    out_.Call(Probe::kUnwind, MethodIndex());
+  }
+  if (locks_) Monitor();
+}
+
+void ProbeEmitter::Monitor() {
+  if (body_.keeps_receiver) {
+    out_.Local(kAload, 0);
+  } else if (!body_.has_receiver() && body_.file.major_version >= kFirstVersionWithClassConstants) {
+    out_.PushConstant(body_.file.this_class);
+  } else {
+    return out_.Call(Probe::kBarrier);
+  }
+  out_.Call(Probe::kMonitor);
+}
+
+// The VM keeps what these upcalls return, on behalf of the class that is their first argument.
+void ProbeEmitter::Linked() {
+  const bool has_appendix = body_.name == "linkCallSite" || body_.name == "linkMethod";
+  if (!has_appendix && body_.name != "linkMethodHandleConstant") return;
+  out_.Emit({kDup});
+  out_.Local(kAload, 0);
+  has_appendix ? out_.Local(kAload, body_.code.entry_frame.locals.size() - 1)
+               : out_.Emit({kAconstNull});
+  out_.Call(Probe::kLinked);
+}
+
+void ProbeEmitter::Use(uint32_t i) {
+  const Opcode op = body_.code.instructions[i].op;
+  if (op != kGetfield && op != kPutfield && op != kArraylength && !IsArrayLoad(op) &&
+      !IsArrayStore(op)) {
+    return;
+  }
+  const uint32_t depth = body_.effects[i].pops - 1;
+  if (stack_.IsUnbornReceiverAt(i, depth)) return;
+  if (depth == 0) out_.Emit({kDup});
+  if (depth == 1) out_.Emit({kDup2, kPop});
+  if (depth == 2) out_.Emit({kDup2X1, kPop2, kDupX2});
+  if (depth == 3) out_.Emit({kDup2X2, kPop2, kDup2X2, kPop});
+  out_.Call(Probe::kUse);
+}
+
+void ProbeEmitter::Act(uint32_t i, const classfile::Instruction& instruction) {
+  const Effect& effect = body_.effects[i];
+  const bool names_sites = fidelity_ <= Fidelity::kCompact;
+  switch (effect.action) {
+    case Action::kConstruct:
+      if (names_sites && !stack_.IsUnbornReceiverAt(i, effect.pops - 1)) {
+        // Deserialization pairs `new` with the constructor of a superclass.
+        const uint32_t at = stack_.AllocationAt(i, effect.pops - 1);
+        const ConstantPool& pool = body_.file.pool;
+        out_.Call(Probe::kConstructing,
+                  LocationAt(at, at == i ? pool.Member(instruction.operand).owner
+                                         : pool.ClassName(body_.code.instructions[at].operand)));
+      }
+      break;
+    case Action::kConstructAny:
+      out_.Call(Probe::kConstructing, LocationAt(i));
+      break;
+    case Action::kAllocate:
+      out_.Emit(instruction);
+      if (!names_sites) return;
+      out_.Emit({kDup});
+      return out_.Call(effect.probe, LocationAt(i));
+    case Action::kConstant:
+      out_.Emit(instruction);
+      if (fidelity_ != Fidelity::kFull) return;
+      out_.Emit({kDup});
+      PushClass(body_.file.this_class);
+      return out_.Call(Probe::kConstant, LocationAt(i, body_.file.name()));
+    case Action::kClone:
+      out_.Emit({kDup});
+      out_.Emit(instruction);
+      out_.Emit({kDupX1});
+      return out_.Call(Probe::kCloned, LocationAt(i));
+    case Action::kPutField:
+    case Action::kPutStatic:
+      return Store(i, instruction);
+    case Action::kPutElement:
+      if (fidelity_ != Fidelity::kFull) return out_.Call(Probe::kSetElement);
+      out_.Emit({kDupX2, kPop, kDup2X1});
+      out_.Call(Probe::kPutElement);
+      break;
+    case Action::kPutPrimitive:
+      out_.Call(Probe::kPutPrimitive, FieldLocation(instruction.operand));
+      break;
+    case Action::kClearReferent:
+      out_.Emit({kDup, kAconstNull});
+      out_.Call(Probe::kPutField,
+                AddFieldLocation({"java/lang/ref/Reference", "referent", "Ljava/lang/Object;"}));
+      break;
+    case Action::kReplace:
+      return out_.Call(effect.probe);
+    case Action::kProbeBefore:
+      out_.Call(effect.probe);
+      break;
+    case Action::kProbeAfter:
+      out_.Emit(instruction);
+      return out_.Call(effect.probe);
+    case Action::kWait:
+      out_.Call(Probe::kPublish);
+      out_.Emit(instruction);
+      return out_.Call(Probe::kBarrier);
+    case Action::kMonitorEnter:
+      out_.Emit({kDup});
+      break;
+    case Action::kMonitorExit:
+      if (!body_.IsInOwnHandler(i)) {
+        out_.Emit({kDup});
+        out_.Call(Probe::kMonitor);
+      }
+      break;
+    case Action::kMaybeArraycopy:
+      return CallThroughHandle(instruction);
+    case Action::kMaybeInvokeArraycopy:
+      out_.Emit({kDupX2});
+      out_.Emit(instruction);
+      out_.Emit({kSwap});
+      return out_.Call(Probe::kMaybeInvokedCopy);
+    case Action::kDrop:
+      for (int word = 0; word < effect.pops; ++word) out_.Emit({kPop});
+      return;
+    case Action::kNone:
+      break;
+  }
+  out_.Emit(instruction);
+}
+
+void ProbeEmitter::AfterMonitor(uint32_t i) {
+  if (fidelity_ == Fidelity::kNone) return;
+  if (body_.effects[i].action == Action::kMonitorEnter) {
+    out_.Call(Probe::kMonitor);
+  } else if (body_.IsInOwnHandler(i) && !body_.IsInOwnHandler(i + 1)) {
+    out_.Call(Probe::kPublish);
+  }
+}
+
+void ProbeEmitter::Store(uint32_t i, const classfile::Instruction& instruction) {
+  const Effect& effect = body_.effects[i];
+  const uint32_t location = FieldLocation(instruction.operand);
+  if (instruction.op == kPutstatic) {
+    // The field's class must be initialised first, as its initializer may store there too.
+    if (body_.file.pool.OwnerOf(instruction.operand) != body_.file.this_class) {
+      out_.Emit({.op = kGetstatic, .operand = instruction.operand});
+      out_.Emit({kPop});
+    }
+    out_.Emit({kDup});
+    PushClass(body_.file.pool.OwnerOf(instruction.operand));
+    out_.Call(Probe::kPutStatic, location);
+  } else if (stack_.IsUnbornReceiverAt(i, 1)) {
+    out_.Call(Probe::kEarlyStore, location);
+    return out_.Emit(instruction);
+  } else {
+    out_.Emit({kDup2});
+    out_.Call(Probe::kPutField, location);
+  }
+  out_.Emit(instruction);
+  if (effect.maybe_volatile) out_.Call(Probe::kPutDone, location);
+}
+
+// The stack holds a source, its position, a target, its position, a count and the callee.
+void ProbeEmitter::CallThroughHandle(const classfile::Instruction& instruction) {
+  used_scratch_locals_ = true;
+  const uint32_t target = stack_.local_count();
+  const auto load_target_range = [&] {
+    out_.Local(kAload, target);
+    out_.Local(kIload, target + 1);
+    out_.Local(kIload, target + 2);
+  };
+  out_.Local(kAstore, target + 3);
+  out_.Local(kIstore, target + 2);
+  out_.Local(kIstore, target + 1);
+  out_.Local(kAstore, target);
+  load_target_range();
+  out_.Local(kAload, target + 3);
+  out_.Emit(instruction);
+  load_target_range();
+  out_.Call(Probe::kMaybeCopied);
+}
+
+// Old class files cannot load a class constant. The agent then goes by the location's class name.
+void ProbeEmitter::PushClass(uint16_t constant) {
+  body_.file.major_version >= kFirstVersionWithClassConstants ? out_.PushConstant(constant)
+                                                              : out_.Emit({kAconstNull});
+}
+
+uint32_t ProbeEmitter::MethodIndex() {
+  if (method_index_ == kNoIndex) {
+    method_index_ = context_.catalog.Add(
+        Method{.class_name = JavaName(body_.file.name()),
+               .name = ToUtf8(body_.name),
+               .descriptor = ToUtf8(body_.file.pool.Utf8(body_.member.descriptor)),
+               .source_file = ToUtf8(context_.source_file)});
+  }
+  return method_index_;
+}
+
+uint32_t ProbeEmitter::LocationAt(uint32_t i, std::string_view class_name) {
+  return context_.catalog.Add(Location{.method = MethodIndex(),
+                                       .line = LineAt(i),
+                                       .bytecode_index = body_.code.instructions[i].offset,
+                                       .loader = context_.loader,
+                                       .class_name = std::string(class_name)});
+}
+
+uint32_t ProbeEmitter::FieldLocation(uint32_t constant) {
+  uint32_t& location = context_.field_locations[constant];
+  if (location == 0) location = AddFieldLocation(body_.file.pool.Member(constant));
+  return location;
+}
+
+uint32_t ProbeEmitter::AddFieldLocation(const MemberRef& field) {
+  return context_.catalog.Add(Location{.loader = context_.loader,
+                                       .class_name = std::string(field.owner),
+                                       .field_name = std::string(field.name),
+                                       .field_descriptor = std::string(field.descriptor)});
+}
+
+uint16_t ProbeEmitter::LineAt(uint32_t i) {
+  if (lines_.empty()) lines_ = LinesByInstruction(body_.code);
+  return lines_[i];
+}
+
+}  // namespace qtrtrace::instrument

@@ -1,0 +1,113 @@
+// The methods of the probe class that rewritten code calls. QtrProbe.java documents each.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+namespace qtrtrace::instrument {
+
+inline constexpr std::string_view kProbeClass = "java/lang/QtrProbe";
+// A long added to java.lang.Thread.
+inline constexpr std::string_view kThreadStateField = "qtr$state";
+
+enum class Probe : uint8_t {
+  kRelease1,
+  kRelease2,
+  kRelease3,
+  kRelease4,
+  kUse,
+  kConstructing,
+  kEarlyStore,
+  kBorn,
+  kNewObject,
+  kNewArray,
+  kNewArrays,
+  kCloned,
+  kConstant,
+  kLinked,
+  kPutField,
+  kPutStatic,
+  kPutElement,
+  kSetElement,
+  kPutPrimitive,
+  kPutDone,
+  kArraycopy,
+  kMaybeCopied,
+  kMaybeInvokedCopy,
+  kUnsafePut,
+  kUnsafePutVolatile,
+  kUnsafeCompareAndSet,
+  kUnsafeCompareAndExchange,
+  kUnsafeGetAndSet,
+  kPublish,
+  kBarrier,
+  kMonitor,
+  kInitialized,
+  kMounted,
+  kVirtualThreadEnded,
+  kEnter,
+  kEnterStatic,
+  kExit,
+  kExitWith,
+  kUnwind,
+  kThrow,
+  kCatch,
+  kProbeClassNamed,
+};
+inline constexpr size_t kProbeCount = static_cast<size_t>(Probe::kProbeClassNamed) + 1;
+
+struct ProbeMethod {
+  std::string_view name;
+  std::string_view descriptor;
+};
+
+#define O "Ljava/lang/Object;"
+// In the order of Probe.
+inline constexpr std::array<ProbeMethod, kProbeCount> kProbeMethods = {{
+    {"release", "(" O ")V"},
+    {"release", "(" O O ")V"},
+    {"release", "(" O O O ")V"},
+    {"release", "(" O O O O ")V"},
+    {"use", "(" O ")V"},
+    {"constructing", "(I)V"},
+    {"earlyStore", "(I)V"},
+    {"born", "(" O ")V"},
+    {"newObject", "(" O "I)V"},
+    {"newArray", "(" O "I)V"},
+    {"newArrays", "(" O "I)V"},
+    {"cloned", "(" O O "I)V"},
+    {"constant", "(" O O "I)V"},
+    {"linked", "(" O O "[" O ")V"},
+    {"putField", "(" O O "I)V"},
+    {"putStatic", "(" O O "I)V"},
+    {"putElement", "(" O "[" O "I)" O},
+    {"setElement", "([" O "I" O ")V"},
+    {"putPrimitive", "(I)V"},
+    {"putDone", "(I)V"},
+    {"arraycopy", "(" O "I" O "II)V"},
+    {"maybeCopied", "(" O "II)V"},
+    {"maybeInvokedCopy", "([" O ")V"},
+    {"unsafePut", "(" O O "J" O ")V"},
+    {"unsafePutVolatile", "(" O O "J" O ")V"},
+    {"unsafeCompareAndSet", "(" O O "J" O O ")Z"},
+    {"unsafeCompareAndExchange", "(" O O "J" O O ")" O},
+    {"unsafeGetAndSet", "(" O O "J" O ")" O},
+    {"publish", "()V"},
+    {"barrier", "()V"},
+    {"monitor", "(" O ")V"},
+    {"initialized", "(" O "I)V"},
+    {"mounted", "()V"},
+    {"virtualThreadEnded", "()V"},
+    {"enter", "(" O "I)V"},
+    {"enter", "(I)V"},
+    {"exit", "(I)V"},
+    {"exit", "(" O "I)V"},
+    {"unwind", "(" O "I)V"},
+    {"thrown", "(" O "I)V"},
+    {"caught", "(" O "I)V"},
+    {"probeClassNamed", "(Ljava/lang/String;)Ljava/lang/Class;"},
+}};
+#undef O
+
+}  // namespace qtrtrace::instrument
