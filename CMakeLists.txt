@@ -18,6 +18,7 @@ find_package(Threads REQUIRED)
 add_subdirectory(schema)
 add_subdirectory(libtrace)
 add_subdirectory(replay)
+add_subdirectory(recorder)
 add_subdirectory(tools/record)
 add_subdirectory(tools/replay)
 

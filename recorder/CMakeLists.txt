@@ -1,0 +1,85 @@
+find_package(Java 11 REQUIRED COMPONENTS Development)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(ffi REQUIRED IMPORTED_TARGET libffi)
+
+# FindJNI would also insist on AWT and libjvm, and the agent links neither.
+file(REAL_PATH ${Java_JAVAC_EXECUTABLE} javac)
+cmake_path(GET javac PARENT_PATH jdk_bin)
+find_path(QTRTRACE_JDK_INCLUDE_DIR jvmti.h HINTS ${jdk_bin}/../include REQUIRED)
+
+add_library(qtr_instrument STATIC
+  classfile/class_file.cc
+  classfile/code_decoder.cc
+  classfile/code_encoder.cc
+  classfile/constant_pool.cc
+  classfile/descriptor.cc
+  classfile/liveness.cc
+  classfile/stack_map.cc
+  classfile/subroutines.cc
+  instrument/assembler.cc
+  instrument/catalog.cc
+  instrument/class_index.cc
+  instrument/class_rewriter.cc
+  instrument/effects.cc
+  instrument/jdk_methods.cc
+  instrument/method_body.cc
+  instrument/method_rewriter.cc
+  instrument/operand_stack.cc
+  instrument/probe_emitter.cc
+  instrument/release_plan.cc)
+target_include_directories(qtr_instrument PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/libtrace/include)
+target_link_libraries(qtr_instrument PUBLIC absl::flat_hash_map absl::inlined_vector absl::function_ref)
+
+set(probe_sources probes/QtrProbe.java probes/StandIns.java)
+set(probe_bytes ${CMAKE_CURRENT_BINARY_DIR}/probe_class_bytes.inc)
+add_custom_command(
+  OUTPUT ${probe_bytes}
+  COMMAND ${Java_JAVAC_EXECUTABLE} -source 8 -target 8 -Xlint:-options -g:none
+          -d ${CMAKE_CURRENT_BINARY_DIR}/probes ${probe_sources}
+  COMMAND ${CMAKE_COMMAND} -DINPUT=${CMAKE_CURRENT_BINARY_DIR}/probes/java/lang/QtrProbe.class
+          -DOUTPUT=${probe_bytes} -P ${PROJECT_SOURCE_DIR}/cmake/embed_bytes.cmake
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+  DEPENDS ${probe_sources}
+  VERBATIM)
+
+add_library(qtr_agent MODULE
+  agent/agent.cc
+  agent/block_pool.cc
+  agent/class_hook.cc
+  agent/class_table.cc
+  agent/column_builder.cc
+  agent/construction.cc
+  agent/frame_liveness.cc
+  agent/handle_space.cc
+  agent/heap.cc
+  agent/heap_walk.cc
+  agent/jdk_natives.cc
+  agent/jni_hooks.cc
+  agent/jvm.cc
+  agent/native_wrappers.cc
+  agent/options.cc
+  agent/output.cc
+  agent/probe_class.cc
+  agent/probe_natives.cc
+  agent/recorder.cc
+  agent/roots.cc
+  agent/sequencer.cc
+  agent/service_thread.cc
+  agent/shared_memory.cc
+  agent/snapshots.cc
+  agent/startup.cc
+  agent/thread_context.cc
+  agent/thread_log.cc
+  agent/trace_file.cc
+  agent/vm_settings.cc
+  agent/vm_structs.cc
+  ${probe_bytes})
+target_include_directories(qtr_agent PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(qtr_agent SYSTEM PRIVATE ${QTRTRACE_JDK_INCLUDE_DIR} ${QTRTRACE_JDK_INCLUDE_DIR}/linux)
+target_compile_definitions(qtr_agent PRIVATE QTRTRACE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(qtr_agent PRIVATE
+  qtr_instrument qtrtrace_trace absl::cleanup absl::flat_hash_set absl::strings PkgConfig::ffi Threads::Threads
+  ${CMAKE_DL_LIBS})
+target_link_options(qtr_agent PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/agent/exports.map LINKER:--no-undefined)
+set_target_properties(qtr_instrument qtr_agent PROPERTIES CXX_VISIBILITY_PRESET hidden)

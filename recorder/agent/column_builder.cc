@@ -1,0 +1,78 @@
+#include "recorder/agent/column_builder.h"
+
+#include <algorithm>
+
+namespace qtrtrace::agent {
+namespace {
+
+constexpr uint32_t kRememberedHandles = 1 << 15;
+
+}  // namespace
+
+EventColumns ColumnBuilder::Build(std::span<const Segment> segments) {
+  size_t words = 1;
+  for (const Segment& segment : segments) words += segment.words.size();
+  if (ops_.size() < words) {
+    for (std::vector<uint32_t>* column : {&ops_, &objects_, &numbers_}) column->resize(words);
+  }
+  mentioned_.assign(kRememberedHandles, 0);
+  runs_.clear();
+  times_.clear();
+
+  const Heads ends = {ops_.data() + words, objects_.data() + words, numbers_.data() + words};
+  Heads heads = ends;
+  for (auto segment = segments.rbegin(); segment != segments.rend(); ++segment) {
+    const Op* after = heads.op;
+    heads = Prepend(segment->words, heads);
+    if (segment->nanos != 0) {
+      times_.push_back({static_cast<uint32_t>(ends.op - heads.op), segment->nanos});
+    }
+    if (heads.op == after) continue;
+    if (runs_.empty() || runs_.back().thread != segment->thread) runs_.push_back({segment->thread});
+    runs_.back().events += after - heads.op;
+  }
+  std::ranges::reverse(runs_);
+  std::ranges::reverse(times_);
+  for (TimeSample& time : times_) time.event = ends.op - heads.op - time.event;
+  return {
+      {heads.op, ends.op}, {heads.object, ends.object}, {heads.number, ends.number}, runs_, times_};
+}
+
+ColumnBuilder::Heads ColumnBuilder::Prepend(std::span<const uint32_t> words, Heads heads) {
+  Handle* const mentioned = mentioned_.data();
+  const uint32_t* at = words.data() + words.size();
+  const auto take_object = [&] {
+    const Handle object = *--at;
+    *--heads.object = mentioned[object % kRememberedHandles] = object;
+  };
+  while (at != words.data()) {
+    const uint32_t word = *--at;
+    if ((word & kRecordBit) == 0) {
+      Handle& remembered = mentioned[word % kRememberedHandles];
+      const int is_last = remembered != word ? 1 : 0;
+      remembered = heads.object[-1] = word;
+      heads.op[-1] = MakeOp(EventKind::kRelease);
+      heads.object -= is_last;
+      heads.op -= is_last;
+      continue;
+    }
+    const EventKind kind = KindOf(word);
+    *--heads.op = word & ~kRecordBit;
+    if (kind == EventKind::kExit || kind == EventKind::kEnterStatic) continue;
+    if (kind == EventKind::kEnter || kind == EventKind::kBirth) {
+      take_object();
+    } else if (kind == EventKind::kFieldStore) {
+      take_object();
+      take_object();
+    } else if (kind == EventKind::kUse) {
+      *--heads.object = *--at;  // The releases alone still give every death.
+    } else {
+      for (int left = NumberCount(kind); left > 0; --left) *--heads.number = *--at;
+      for (int left = ObjectCount(kind); left > 0; --left) take_object();
+      if (kind == EventKind::kRecycle) std::ranges::fill(mentioned_, 0);
+    }
+  }
+  return heads;
+}
+
+}  // namespace qtrtrace::agent

@@ -1,0 +1,54 @@
+#include "recorder/agent/options.h"
+
+#include <unistd.h>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+
+namespace qtrtrace::agent {
+namespace {
+
+bool ReadPath(const std::string& value, std::string& path) {
+  path = absl::StrReplaceAll(value, {{"%p", absl::StrCat(getpid())}, {"%c", ","}, {"%%", "%"}});
+  return !path.empty();
+}
+
+bool ReadDetail(const std::string& value, Detail& detail) {
+  detail = value == "calls" ? Detail::kCalls : value == "uses" ? Detail::kUses : Detail::kLifetimes;
+  return detail != Detail::kLifetimes || value == "lifetimes";
+}
+
+bool ReadOption(const std::string& name, const std::string& value, Options& options) {
+  if (name == "file") return ReadPath(value, options.file);
+  if (name == "status") return ReadPath(value, options.status_file);
+  if (name == "force") return options.force = value.empty();
+  if (name == "siblings") return options.siblings = value.empty();
+  if (name == "detail") return ReadDetail(value, options.detail);
+  if (name == "max-size") return absl::SimpleAtoi(value, &options.max_size);
+  if (name == "buffer-budget") return absl::SimpleAtoi(value, &options.buffer_budget);
+  if (name == "snapshot-every") {
+    return absl::SimpleAtod(value, &options.snapshot_seconds) && options.snapshot_seconds > 0;
+  }
+  return name == "handles" && absl::SimpleAtoi(value, &options.handles) && options.handles > 0 &&
+         options.handles <= Options().handles;
+}
+
+}  // namespace
+
+absl::StatusOr<Options> Options::Parse(std::string_view text) {
+  Options options;
+  for (const auto item : absl::StrSplit(std::string(text), ',', absl::SkipEmpty())) {
+    const std::pair<std::string, std::string> parts = absl::StrSplit(item, absl::MaxSplits('=', 1));
+    if (!ReadOption(parts.first, parts.second, options)) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("bad agent option '", item,
+                       "'; the options are file=PATH, force, detail=lifetimes|calls|uses, "
+                       "snapshot-every=SECONDS, max-size=BYTES and buffer-budget=BYTES"));
+    }
+  }
+  return options;
+}
+
+}  // namespace qtrtrace::agent

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "qtrtrace/definitions.h"
+#include "recorder/agent/shared_memory.h"
+
+namespace qtrtrace::agent {
+
+// What follows `-agentpath:libqtr_agent.so=`. docs/recording.md lists them.
+struct Options {
+  static absl::StatusOr<Options> Parse(std::string_view text);
+
+  std::string file = "run.qtr";
+  std::string status_file;
+  bool force = false;
+  bool siblings = false;
+  Detail detail = Detail::kLifetimes;
+  double snapshot_seconds = 0;  // 0 means only at exit.
+  uint64_t max_size = UINT64_MAX;
+  uint64_t buffer_budget = uint64_t{256} << 20;
+  uint32_t handles = kHandleLimit - kFirstProbeHandle;
+};
+
+}  // namespace qtrtrace::agent

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "qtrtrace/trace_writer.h"
+#include "recorder/agent/block_pool.h"
+#include "recorder/agent/thread_log.h"
+
+namespace qtrtrace::agent {
+
+// What goes into the file next, in the order of the fields.
+struct Batch {
+  std::optional<Definitions> definitions;
+  std::vector<SnapshotPart> snapshot;
+  std::vector<Segment> segments;
+  std::vector<uint32_t> own_words;  // For segments that lie in no thread's block.
+  std::vector<Block> finished_blocks;
+};
+
+// Encodes batches on several threads, and writes them in order. Thread-safe.
+class Output {
+ public:
+  // Is called at most once, when writing has stopped early.
+  using OnStop = std::function<void(const absl::Status&)>;
+
+  Output(std::unique_ptr<TraceWriter> writer, uint64_t max_bytes, BlockPool& pool, OnStop on_stop);
+
+  void Add(Batch batch);
+  // Writes what was added and marks the trace as complete. Later batches are discarded.
+  void Finish();
+  // Leaves the trace cut short.
+  void Stop(const absl::Status& reason);
+  bool stopped() const { return stopped_; }
+
+ private:
+  void Work();
+  absl::Status Write(const Batch& batch, const absl::StatusOr<EncodedChunk>& events);
+
+  const std::unique_ptr<TraceWriter> writer_;
+  const uint64_t max_bytes_;
+  BlockPool& pool_;
+  const OnStop on_stop_;
+  std::atomic<bool> stopped_ = false;
+
+  std::mutex mutex_;
+  std::condition_variable added_;
+  std::condition_variable written_;
+  std::deque<Batch> queue_;
+  uint64_t taken_count_ = 0;
+  uint64_t written_count_ = 0;
+};
+
+}  // namespace qtrtrace::agent

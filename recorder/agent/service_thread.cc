@@ -1,0 +1,75 @@
+#include "recorder/agent/service_thread.h"
+
+#include <algorithm>
+#include <chrono>
+
+#include "recorder/agent/recorder.h"
+
+namespace qtrtrace::agent {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr std::chrono::seconds kShortestRootsPeriod(1);
+// Snapshots that the user did not ask for stop the program for at most this share of its time.
+constexpr int kRootsPeriodPerPause = 100;
+
+}  // namespace
+
+void ServiceThread::Create(JNIEnv* jni) {
+  JvmtiArray<jthreadGroup> groups(recorder_.jvmti);
+  Check(recorder_.jvmti->GetTopThreadGroups(&groups.size, &groups.data), "GetTopThreadGroups");
+  jclass type = jni->FindClass("java/lang/Thread");
+  jmethodID constructor =
+      jni->GetMethodID(type, "<init>", "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V");
+  thread_ = jni->NewGlobalRef(
+      Found(jni->NewObject(type, constructor, groups.data[0], jni->NewStringUTF("qtr-recorder")),
+            jni, "a usable Thread constructor"));
+}
+
+void ServiceThread::Start() {
+  const auto run = [](jvmtiEnv* /*jvmti*/, JNIEnv* jni, void* self) {
+    static_cast<ServiceThread*>(self)->Run(jni);
+  };
+  Check(recorder_.jvmti->RunAgentThread(thread_, run, this, JVMTI_THREAD_NORM_PRIORITY),
+        "RunAgentThread");
+}
+
+void ServiceThread::RequestRecycling() {
+  const std::lock_guard lock(mutex_);
+  wants_recycling_ = true;
+  requested_.notify_one();
+}
+
+void ServiceThread::Run(JNIEnv* jni) {
+  const AgentCalls own;
+  const double seconds = recorder_.options.snapshot_seconds;
+  const auto full_period =
+      std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(seconds));
+  Clock::time_point next_full = seconds > 0 ? Clock::now() + full_period : Clock::time_point::max();
+  Clock::time_point next_roots = Clock::now() + kShortestRootsPeriod;
+  while (true) {
+    std::unique_lock lock(mutex_);
+    requested_.wait_until(lock, std::min(next_full, next_roots),
+                          [this] { return wants_recycling_; });
+    const bool recycles = std::exchange(wants_recycling_, false);
+    lock.unlock();
+
+    const Clock::time_point start = Clock::now();
+    const bool is_full = start >= next_full;
+    if (recycles) {
+      Guarded([&] { recorder_.snapshots.RecycleHandles(jni); });
+      continue;
+    }
+    Guarded([&] {
+      if (recorder_.output.stopped()) return;
+      recorder_.snapshots.Take(jni, is_full ? Snapshots::Kind::kFull : Snapshots::Kind::kRoots);
+    });
+    const Clock::time_point end = Clock::now();
+    if (is_full) next_full = end + full_period;
+    next_roots =
+        end + std::max<Clock::duration>(kShortestRootsPeriod, (end - start) * kRootsPeriodPerPause);
+  }
+}
+
+}  // namespace qtrtrace::agent

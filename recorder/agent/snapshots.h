@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+
+#include "absl/functional/function_ref.h"
+#include "recorder/agent/jvm.h"
+#include "recorder/agent/thread_log.h"
+
+namespace qtrtrace::agent {
+
+class Recorder;
+
+// Puts the JVM's own view of its heap into the trace. Thread-safe.
+class Snapshots {
+ public:
+  enum class Kind : uint8_t {
+    kRoots,  // Makes the deaths before it certain, even if the trace is cut afterwards.
+    kFull,
+    kFinal,  // A full one that ends the trace.
+  };
+
+  explicit Snapshots(Recorder& recorder) : recorder_(recorder) {}
+
+  // Announces everything in the heap. Other threads wait at their first event.
+  void AnnounceInitialHeap(JNIEnv* jni, absl::FunctionRef<void()> open_gate);
+  void Take(JNIEnv* jni, Kind kind);
+  // Finds which handles are free again.
+  void RecycleHandles(JNIEnv* jni);
+
+ private:
+  bool AwaitBusyThreads(const ThreadLog& own);
+
+  Recorder& recorder_;
+  std::mutex mutex_;
+  uint32_t count_ = 0;
+  bool has_ended_ = false;
+};
+
+}  // namespace qtrtrace::agent

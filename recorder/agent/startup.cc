@@ -1,0 +1,108 @@
+#include "recorder/agent/startup.h"
+
+#include <bit>
+#include <chrono>
+
+#include "recorder/agent/jni_hooks.h"
+#include "recorder/agent/probe_class.h"
+#include "recorder/agent/probe_natives.h"
+#include "recorder/agent/recorder.h"
+#include "recorder/agent/thread_context.h"
+#include "recorder/classfile/descriptor.h"
+
+namespace qtrtrace::agent {
+namespace {
+
+std::string Property(jvmtiEnv* jvmti, const char* name) {
+  JvmtiArray<char> value(jvmti);
+  return jvmti->GetSystemProperty(name, &value.data) == JVMTI_ERROR_NONE ? value.data : "";
+}
+
+RunInfo DescribeRun(const Recorder& recorder) {
+  const std::string command = Property(recorder.jvmti, "sun.java.command");
+  const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
+  return {.detail = recorder.options.detail,
+          .producer = "qtr-record " QTRTRACE_VERSION,
+          .jvm = Property(recorder.jvmti, "java.vm.name") + " " +
+                 Property(recorder.jvmti, "java.vm.version"),
+          .program = command.substr(0, command.find(' ')),
+          .vm_flags = recorder.vm.changed_flags,
+          .start_unix_nanos = now.count() - recorder.clock.NanosSinceStart(),
+          .object_alignment = recorder.vm.object_alignment};
+}
+
+// Probes rely on where the hash lies in a header, and on field ids being offsets.
+void CheckLayouts(JNIEnv* jni, jobject unsafe, Recorder& recorder) {
+  jmethodID get_long =
+      Found(jni->GetMethodID(jni->GetObjectClass(unsafe), "getLong", "(Ljava/lang/Object;J)J"), jni,
+            "Unsafe.getLong");
+  const auto read = [&](jobject object, jlong offset) {
+    const jlong word = jni->CallLongMethod(unsafe, get_long, object, offset);
+    return jni->ExceptionCheck() != 0 ? 0 : word;
+  };
+  jobject thread = jni->AllocObject(jni->FindClass("java/lang/Thread"));
+  const FieldInfo* field =
+      recorder.classes.ClassOf(jni, thread).FindField(instrument::kThreadStateField, "J");
+  if (field == nullptr) throw std::runtime_error("the JVM loaded java.lang.Thread without probes");
+  const Handle hash = HashOf(recorder.jvmti, thread);
+  jni->SetLongField(thread, field->id, hash);
+  if ((read(thread, 0) >> recorder.vm.hash_shift) % kHandleLimit != hash ||
+      hash >= kFirstProbeHandle || read(thread, field->offset) != hash) {
+    throw std::runtime_error(
+        "this JVM's object headers are unknown; record with OpenJDK 8, 11, 17, 21 or 25");
+  }
+  jni->DeleteLocalRef(thread);
+}
+
+}  // namespace
+
+void DefineProbeClass(JNIEnv* jni) {
+  Recorder& recorder = Recorder::Get();
+  const std::string bytes = LinkProbeClass(recorder.vm, recorder.tables, recorder.options.detail);
+  Found(jni->DefineClass(instrument::kProbeClass.data(), nullptr,
+                         reinterpret_cast<const jbyte*>(bytes.data()),
+                         static_cast<jsize>(bytes.size())),
+        jni, "something that the probe class needs");
+  if (recorder.vm.jdk == 8) RegisterProbeNatives(jni);
+}
+
+void StartRecording(JNIEnv* jni) {
+  const AgentCalls own;
+  Recorder& recorder = Recorder::Get();
+  const std::string unsafe_name(recorder.vm.unsafe_class());
+  const std::string unsafe_type = "L" + unsafe_name + ";";
+  jclass unsafe_class = Found(jni->FindClass(unsafe_name.c_str()), jni, "Unsafe");
+  jobject unsafe = jni->GetStaticObjectField(
+      unsafe_class, Found(jni->GetStaticFieldID(unsafe_class, "theUnsafe", unsafe_type.c_str()),
+                          jni, "theUnsafe"));
+  CheckLayouts(jni, unsafe, recorder);
+  recorder.classes.MeasureArrays(jni, unsafe);
+  recorder.service.Create(jni);
+  // Loading it from within a probe would run probes.
+  jni->GetStaticMethodID(jni->FindClass("java/lang/reflect/Array"), "getLength",
+                         "(Ljava/lang/Object;)I");
+
+  jclass probes = jni->FindClass(instrument::kProbeClass.data());
+  const auto set = [&](const char* name, uint32_t value) {
+    jni->SetStaticIntField(probes, jni->GetStaticFieldID(probes, name, "I"),
+                           static_cast<jint>(value));
+  };
+  const FieldInfo* component_type =
+      recorder.classes.ClassOf(jni, probes).FindField("componentType", "Ljava/lang/Class;");
+  set("componentTypeOffset", component_type == nullptr ? 0 : component_type->offset);
+  set("elementsOffset", recorder.classes.ElementsOffset(recorder.vm.reference_size));
+  set("elementShift", std::countr_zero(recorder.vm.reference_size));
+  jfieldID gate = jni->GetStaticFieldID(probes, "unsafe", unsafe_type.c_str());
+
+  recorder.definitions.Set(DescribeRun(recorder));
+  recorder.definitions.Add(Thread{.name = "JVM"});
+  InstallJniHooks(recorder.jvmti);
+  recorder.snapshots.AnnounceInitialHeap(jni, [&] {
+    recorder.is_recording = true;
+    jni->SetStaticObjectField(probes, gate, unsafe);
+  });
+  ThreadContext::Current(jni);
+  recorder.service.Start();
+}
+
+}  // namespace qtrtrace::agent

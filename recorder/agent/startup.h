@@ -1,0 +1,14 @@
+// The steps from a JVM that has run nothing to one that is being recorded.
+#pragma once
+
+#include "recorder/agent/jvm.h"
+
+namespace qtrtrace::agent {
+
+// As soon as JNI works, and before any rewritten code runs.
+void DefineProbeClass(JNIEnv* jni);
+
+// Once the JVM is initialised. Until then, probes do nothing.
+void StartRecording(JNIEnv* jni);
+
+}  // namespace qtrtrace::agent

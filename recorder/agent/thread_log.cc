@@ -1,0 +1,124 @@
+#include "recorder/agent/thread_log.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace qtrtrace::agent {
+
+ThreadLog::Busy::Busy(ThreadLog& log) : log_(log) {
+  while (++log.busy_ == 1 && log.clock_.halted()) {
+    --log.busy_;
+    log.clock_.AwaitResume();
+  }
+}
+
+void ThreadLog::Log(EventKind kind, uint32_t operand,
+                    std::initializer_list<uint32_t> objects_and_numbers) {
+  Append(objects_and_numbers, RecordOp(kind, operand));
+}
+
+void ThreadLog::LogStore(Handle holder, uint32_t slot, Handle value, bool is_element) {
+  is_element ? Log(EventKind::kElementStore, 0, {holder, value, slot})
+             : Log(EventKind::kFieldStore, slot, {holder, value});
+}
+
+void ThreadLog::Append(std::initializer_list<uint32_t> words, uint32_t op) {
+  uint32_t* at = probe_.cursor.load(std::memory_order_relaxed);
+  if (at >= probe_.limit || clock_.epoch() != probe_.seen_epoch) at = Refill();
+  at = std::ranges::copy(words, at).out;
+  if (op != 0) *at++ = op;
+  probe_.cursor.store(at, std::memory_order_release);
+}
+
+uint32_t* ThreadLog::Refill() {
+  if (probe_.cursor.load(std::memory_order_relaxed) >= probe_.limit) {
+    Block next = pool_.Take(may_wait_);
+    pool_.Retire(block_);
+    const std::lock_guard lock(mutex_);
+    CloseSegment(std::exchange(block_, std::move(next)));
+    open_.words = {block_.words.get(), 0};
+    probe_.cursor = block_.words.get();
+    probe_.limit = block_.words.get() + block_.size - kMaxRecordWords;
+  }
+  uint64_t epoch = clock_.epoch();
+  while (clock_.halted() && may_wait_ && busy_ == 0) {
+    clock_.AwaitResume();
+    epoch = clock_.epoch();
+  }
+  EnterEpoch(epoch, /*is_owner=*/false);
+  return probe_.cursor.load(std::memory_order_relaxed);
+}
+
+void ThreadLog::RaiseEpoch() {
+  probe_.owned_epoch = clock_.Raise();
+  EnterEpoch(probe_.owned_epoch, /*is_owner=*/true);
+}
+
+void ThreadLog::EnterEpoch(uint64_t epoch, bool is_owner) {
+  if (std::exchange(epoch_, epoch) != epoch) {
+    const std::lock_guard lock(mutex_);
+    CloseSegment();
+    open_.sort_key = EventClock::SortKey(epoch, is_owner);
+  }
+  // During a halt, every event comes back to ask.
+  probe_.seen_epoch = clock_.halted() ? 0 : epoch;
+}
+
+void ThreadLog::SwitchThread(uint32_t thread) {
+  const std::lock_guard lock(mutex_);
+  CloseSegment();
+  open_.thread = thread;
+}
+
+void ThreadLog::Close() {
+  pool_.Retire(block_);
+  const std::lock_guard lock(mutex_);
+  CloseSegment(std::exchange(block_, {}));
+  is_closed_ = true;
+}
+
+void ThreadLog::CloseSegment(Block finished) {
+  const uint32_t* end = probe_.cursor.load(std::memory_order_relaxed);
+  open_.words = {open_.words.data(), end};
+  if (!open_.words.empty() || finished.size != 0) closed_.push_back({open_, std::move(finished)});
+  open_.words = {end, 0};
+}
+
+bool ThreadLog::Collect(uint64_t last_key, std::vector<Segment>& segments,
+                        std::vector<Block>& blocks, std::vector<StoreInFlight>* in_flight) {
+  const std::lock_guard lock(mutex_);
+  auto next = closed_.begin();
+  for (; next != closed_.end() && next->segment.sort_key <= last_key; ++next) {
+    if (!next->segment.words.empty()) segments.push_back(next->segment);
+    if (next->finished.size != 0) blocks.push_back(std::move(next->finished));
+  }
+  closed_.erase(closed_.begin(), next);
+  if (is_closed_) return closed_.empty();
+
+  const uint32_t* end = probe_.cursor.load(std::memory_order_acquire);
+  if (open_.sort_key <= last_key && open_.words.data() != end) {
+    segments.emplace_back(open_).words = {open_.words.data(), end};
+    open_.words = {end, 0};
+  }
+  if (in_flight != nullptr) {
+    if (const auto store = LastStore(end)) in_flight->push_back(*store);
+  }
+  return false;
+}
+
+std::optional<StoreInFlight> ThreadLog::LastStore(const uint32_t* cursor) const {
+  if (cursor == block_.words.get() || (cursor[-1] & kRecordBit) == 0) return std::nullopt;
+  const Op op = cursor[-1] & ~kRecordBit;
+  switch (KindOf(op)) {
+    case EventKind::kFieldStore:
+      return StoreInFlight{cursor[-3], OperandOf(op), 1};
+    case EventKind::kElementStore:
+      return StoreInFlight{cursor[-4], cursor[-2], 1};
+    case EventKind::kCopy:
+      return StoreInFlight{cursor[-5], cursor[-3], cursor[-2]};
+    default:
+      return std::nullopt;
+  }
+}
+
+}  // namespace qtrtrace::agent

@@ -1,0 +1,678 @@
+package java.lang;
+
+import java.lang.reflect.Array;
+
+/**
+ * What rewritten code calls. Probes append records to their thread's off-heap buffer.
+ *
+ * <p>They allocate nothing and call only natives, as anything else would run probes again. The agent
+ * hides their frames from stack traces, and keeps the compilers from inlining those that do not ask
+ * for it. agent/shared_memory.h describes the memory that they use, and the records.
+ */
+public final class QtrProbe {
+  // The agent makes these constants as it defines the class.
+  private static long EPOCH, ANNOUNCED, LOCATIONS, SITE_SLOTS, PAIRS, MONITOR_OWNERS, STORE_LOCKS;
+  private static long CURSOR, LIMIT, SEEN_EPOCH, OWNED_EPOCH, NEXT_HANDLE, HANDLE_LIMIT;
+  private static long STACK_LOW, STACK_HIGH, OWNER_ID, PENDING_TOP, PENDING, HELD_LOCK;
+  private static long PAIR_MULTIPLIER;
+  private static int FIRST_HANDLE, HASH_SHIFT, LOCKING_MOVES_HEADER, RECORDS_USES;
+  private static int PENDING_MASK, PAIR_MASK, MONITOR_SHIFT, STORE_LOCK_MASK;
+  private static int KIND_BITS, RECORD, BIRTH, SIZED_BIRTH, ELEMENT_STORE, COPY, USE;
+  private static int ENTER, ENTER_STATIC, EXIT, UNWIND, THROW, CATCH;
+  private static int NOT_A_SLOT, ENQUEUED, EARLY_KEY, OFFSET_KEY, STATIC_OFFSET_KEY;
+
+  private static final int HASH_MASK = 0x7fffffff;
+  private static final int LOCK_BITS = 3, STACK_LOCKED = 0, UNLOCKED = 1;
+
+  /** Null until the VM can run probes. */
+  @QtrStable private static QtrUnsafe unsafe;
+  /** Set before that. The last is 0 where Class has no such field. */
+  @QtrStable private static int elementsOffset, elementShift, componentTypeOffset;
+
+  private QtrProbe() {}
+
+  // Frames.
+
+  public static void release(Object a) {
+    if (unsafe != null && a != null) write(state(), handle(a));
+  }
+
+  public static void release(Object a, Object b) {
+    if (unsafe == null) return;
+    long state = state();
+    if (a != null) write(state, handle(a));
+    if (b != null) write(state, handle(b));
+  }
+
+  public static void release(Object a, Object b, Object c) {
+    if (unsafe == null) return;
+    long state = state();
+    if (a != null) write(state, handle(a));
+    if (b != null) write(state, handle(b));
+    if (c != null) write(state, handle(c));
+  }
+
+  public static void release(Object a, Object b, Object c, Object d) {
+    if (unsafe == null) return;
+    long state = state();
+    if (a != null) write(state, handle(a));
+    if (b != null) write(state, handle(b));
+    if (c != null) write(state, handle(c));
+    if (d != null) write(state, handle(d));
+  }
+
+  public static void use(Object used) {
+    if (unsafe != null && used != null) write(state(), handle(used), USE);
+  }
+
+  public static void enter(Object receiver, int method) {
+    if (unsafe != null) write(state(), handle(receiver), op(ENTER, method));
+  }
+
+  public static void enter(int method) {
+    if (unsafe != null) write(state(), op(ENTER_STATIC, method));
+  }
+
+  public static void exit(int method) {
+    if (unsafe != null) write(state(), op(EXIT, method));
+  }
+
+  /** The result is released after the exit, as the caller then holds it. */
+  public static void exit(Object result, int method) {
+    if (unsafe == null) return;
+    if (result == null) write(state(), op(EXIT, method));
+    else write(state(), op(EXIT, method), handle(result));
+  }
+
+  public static void unwind(Object exception, int method) {
+    if (unsafe != null) write(state(), handle(exception), op(UNWIND, method));
+  }
+
+  public static void thrown(Object exception, int method) {
+    if (unsafe != null && exception != null) write(state(), handle(exception), op(THROW, method));
+  }
+
+  public static void caught(Object exception, int method) {
+    if (unsafe != null) write(state(), handle(exception), op(CATCH, method));
+  }
+
+  // Births. The handle goes into the header last, so that a snapshot sees an object either with
+  // all of its records or not at all.
+
+  /** Called before a constructor. The birth takes its site from here. */
+  public static void constructing(int location) {
+    if (unsafe != null) pushPending(location << 1);
+  }
+
+  /** A store to an object that is not born yet. The birth logs the field's value. */
+  public static void earlyStore(int location) {
+    if (unsafe != null) pushPending(location << 1 | 1);
+  }
+
+  /** Called by Object's constructor. */
+  public static void born(Object object) {
+    if (unsafe == null) return;
+    long state = state();
+    int type = handle(object.getClass());
+    int top = getInt(state + PENDING_TOP);
+    int entry = getInt(pendingAt(state, top));
+    long cached = getLong(LOCATIONS + 4L * (entry & ~1));
+    if ((entry & 1) != 0 || (int) (cached >>> 32) != type || !isBlank(object)) {
+      bornWithCare(object, state, type);
+      return;
+    }
+    putInt(state + PENDING_TOP, top - 1);
+    int handle = takeHandle(state);
+    write(state, handle, op(BIRTH, (int) cached));
+    install(object, handle);
+  }
+
+  private static void bornWithCare(Object object, long state, int type) {
+    int top = getInt(state + PENDING_TOP), below = top;
+    int entry = getInt(pendingAt(state, below));
+    while ((entry & 1) != 0 && top - below < PENDING_MASK && isStoreTo(object, type, entry >>> 1)) {
+      entry = getInt(pendingAt(state, --below));
+    }
+    putInt(state + PENDING_TOP, below);
+
+    if (!isBlank(object)) {
+      // allocateInstance announces an object before its constructor runs.
+      int handle = System.identityHashCode(object);
+      if (isAnnounced(handle)) logEarlyStores(object, handle, state, below, top);
+      else adopt(object, claimSite(object));
+      return;
+    }
+    int site = (entry & 1) == 0 ? cachedSite(entry >>> 1, type) : -1;
+    boolean isExpected = site >= 0;
+    if (isExpected) putInt(state + PENDING_TOP, below - 1);
+    else site = claimSite(object);
+    int handle = takeHandle(state);
+    write(state, handle, op(BIRTH, site));
+    if (isExpected) logEarlyStores(object, handle, state, below, top);
+    install(object, handle);
+    if (!isExpected) scanNewborn(object);
+  }
+
+  @QtrForceInline
+  private static boolean isStoreTo(Object object, int type, int location) {
+    int answer = pair(EARLY_KEY | location, type);
+    return (answer != 0 ? answer : resolveEarlyStore(object, location)) > 0;
+  }
+
+  @QtrForceInline
+  private static void logEarlyStores(Object object, int handle, long state, int below, int top) {
+    while (below != top) {
+      long field = getLong(LOCATIONS + 8L * (getInt(pendingAt(state, ++below)) >>> 1));
+      Object value = unsafe.getReference(object, field >>> 32);
+      if (value != null) write(state, handle, handle(value), (int) field | RECORD);
+    }
+  }
+
+  /** For the result of allocateInstance. */
+  public static void newObject(Object object, int location) {
+    if (unsafe == null) return;
+    int site = site(object, location);
+    if (isBlank(object)) install(object, logBirth(state(), site, -1));
+    else adopt(object, site);
+  }
+
+  public static void newArray(Object array, int location) {
+    if (unsafe == null) return;
+    int site = site(array, location);
+    if (isBlank(array)) install(array, logBirth(state(), site, Array.getLength(array)));
+    else adopt(array, site);
+  }
+
+  /** For an array that comes filled with new arrays. */
+  public static void newArrays(Object array, int location) {
+    if (unsafe == null) return;
+    int site = site(array, location);
+    if (!isBlank(array)) {
+      adopt(array, site);
+      return;
+    }
+    long state = state();
+    int handle = logBirth(state, site, Array.getLength(array));
+    if (array instanceof Object[]) {
+      Object[] elements = (Object[]) array;
+      for (int i = 0; i < elements.length && elements[i] != null; i++) {
+        newArrays(elements[i], location);
+        write(state, handle, handle(elements[i]), i, ELEMENT_STORE);
+      }
+    }
+    install(array, handle);
+  }
+
+  /** The call may have reached an override, whose result is announced already. */
+  public static void cloned(Object original, Object copy, int location) {
+    if (unsafe == null || copy == null || copy.getClass() != original.getClass()) return;
+    if (!isBlank(copy)) {
+      if (!isAnnounced(System.identityHashCode(copy))) adopt(copy, site(copy, location));
+      return;
+    }
+    long state = state();
+    int source = handle(original), site = site(copy, location);
+    int slots = getInt(SITE_SLOTS + 4L * site), length = slots < 0 ? Array.getLength(copy) : -1;
+    int handle = logBirth(state, site, length);
+    if (copy instanceof Object[]) slots = length;
+    if (slots > 0) logCopy(state, source, handle, 0, 0, slots);
+    else write(state, source);
+    install(copy, handle);
+  }
+
+  /** A loaded constant belongs to its class from then on. */
+  @QtrForceInline
+  public static void constant(Object value, Object owner, int location) {
+    if (unsafe != null && getInt(LOCATIONS + 8L * location) == 0) {
+      resolveConstant(value, owner, location);
+    }
+  }
+
+  /** So does what the VM keeps for a linked call site. */
+  public static void linked(Object target, Object owner, Object[] appendix) {
+    if (unsafe == null) return;
+    pin(owner, target);
+    if (appendix != null) pin(owner, appendix[0]);
+  }
+
+  // Stores. Each is logged before it happens, and only if it will.
+
+  public static void putField(Object holder, Object value, int location) {
+    if (unsafe == null) return;
+    int op = getInt(LOCATIONS + 8L * location);
+    if (op < 0 && holder != null) write(state(), handle(holder), handleOrNull(value), op);
+    else putFieldWithCare(holder, value, location, op);
+  }
+
+  private static void putFieldWithCare(Object holder, Object value, int location, int op) {
+    if (holder != null && op == 0) op = resolveField(holder, location);
+    if (holder == null || op == NOT_A_SLOT || op == ENQUEUED) {
+      if (holder != null && op == ENQUEUED) referenceEnqueued(holder);
+      release(holder, value);
+    } else {
+      logStore(handle(holder), handleOrNull(value), op);
+    }
+  }
+
+  public static void putStatic(Object value, Object owner, int location) {
+    if (unsafe == null) return;
+    long field = getLong(LOCATIONS + 8L * location);
+    if (field == 0) field = resolveStatic(owner, location);
+    if ((int) field == NOT_A_SLOT) release(value);
+    else logStore((int) (field >>> 32), handleOrNull(value), (int) field);
+  }
+
+  /** A volatile store holds a lock until {@link #putDone}, so that the log has its real order. */
+  @QtrForceInline
+  private static void logStore(int holder, int value, int op) {
+    long state = state();
+    if (op > 0) lock(state, holder);
+    write(state, holder, value, op | RECORD);
+    if (op > 0) publish(state);
+  }
+
+  @QtrForceInline
+  public static void putDone(int location) {
+    if (unsafe != null && getInt(LOCATIONS + 8L * location) > 0) unlock();
+  }
+
+  /** For a primitive field whose class was not loaded when the method was rewritten. */
+  @QtrForceInline
+  public static void putPrimitive(int location) {
+    if (unsafe != null && getInt(LOCATIONS + 8L * location) >= 0) putMaybeVolatile(location);
+  }
+
+  private static void putMaybeVolatile(int location) {
+    if (getInt(LOCATIONS + 8L * location) == 0) resolvePrimitive(location);
+    publish(state());
+  }
+
+  public static Object putElement(Object value, Object[] array, int index) {
+    if (unsafe == null) return value;
+    if (array != null && index >= 0 && index < array.length && fits(value, array)) {
+      write(state(), handle(array), handleOrNull(value), index, ELEMENT_STORE);
+    } else {
+      release(array, value);
+    }
+    return value;
+  }
+
+  /** Takes the place of aastore where a method has no room for more. */
+  public static void setElement(Object[] array, int index, Object value) {
+    putElement(value, array, index);
+    array[index] = value;
+  }
+
+  @QtrForceInline
+  private static boolean fits(Object value, Object[] array) {
+    Class<?> type = array.getClass();
+    if (value == null || type == Object[].class) return true;
+    // getComponentType is native only where there is no field. Elsewhere it would run probes.
+    Object element = componentTypeOffset == 0
+        ? type.getComponentType()
+        : unsafe.getReference(type, componentTypeOffset);
+    return ((Class<?>) element).isInstance(value);
+  }
+
+  @QtrForceInline
+  public static void arraycopy(Object source, int from, Object target, int to, int count) {
+    if (RECORDS_USES != 0) {
+      use(source);
+      use(target);
+    }
+    if (target instanceof Object[]) copying(source, from, (Object[]) target, to, count);
+    System.arraycopy(source, from, target, to, count);
+  }
+
+  private static void copying(Object from, int start, Object[] target, int to, int count) {
+    if (unsafe == null || !(from instanceof Object[])) return;
+    Object[] source = (Object[]) from;
+    if ((start | to | count) < 0 || count > source.length - start || count > target.length - to) return;
+    if (!target.getClass().isInstance(source)) {
+      // An element of the wrong type ends the copy.
+      int fitting = 0;
+      while (fitting < count && fits(source[start + fitting], target)) fitting++;
+      count = fitting;
+    }
+    if (count > 0) logCopy(state(), handle(source), handle(target), start, to, count);
+  }
+
+  /** The call may have been to arraycopy. Logging what the range now holds is right either way. */
+  public static void maybeCopied(Object target, int to, int count) {
+    if (unsafe == null || !(target instanceof Object[]) || to < 0) return;
+    Object[] array = (Object[]) target;
+    for (int i = to; i < array.length && i - to < count; i++) putElement(array[i], array, i);
+  }
+
+  public static void maybeInvokedCopy(Object[] arguments) {
+    if (arguments != null && arguments.length == 5 && arguments[4] instanceof Integer) {
+      maybeCopied(arguments[2], 0, Integer.MAX_VALUE);
+    }
+  }
+
+  // These take the place of Unsafe's reference stores, whose receiver comes first.
+
+  public static void unsafePut(Object receiver, Object base, long offset, Object value) {
+    if (unsafe != null && base != null) logUnsafe(state(), base, handle(base), offset, value);
+    ((QtrUnsafe) receiver).putReference(base, offset, value);
+  }
+
+  public static void unsafePutVolatile(Object receiver, Object base, long offset, Object value) {
+    boolean logs = unsafe != null && base != null;
+    if (logs) {
+      long state = state();
+      int holder = handle(base);
+      lock(state, holder);
+      logUnsafe(state, base, holder, offset, value);
+      publish(state);
+    }
+    ((QtrUnsafe) receiver).putReferenceVolatile(base, offset, value);
+    if (logs) unlock();
+  }
+
+  public static boolean unsafeCompareAndSet(
+      Object receiver, Object base, long offset, Object expected, Object value) {
+    QtrUnsafe access = (QtrUnsafe) receiver;
+    if (unsafe == null || base == null) return access.compareAndSetReference(base, offset, expected, value);
+    long state = state();
+    int holder = handle(base);
+    lock(state, holder);
+    boolean stored = access.getReferenceVolatile(base, offset) == expected;
+    if (stored) {
+      logUnsafe(state, base, holder, offset, value);
+      publish(state);
+      stored = access.compareAndSetReference(base, offset, expected, value);
+      // A plain store, which takes no lock, came between.
+      if (!stored) logUnsafe(state, base, holder, offset, access.getReferenceVolatile(base, offset));
+    }
+    unlock();
+    return stored;
+  }
+
+  public static Object unsafeCompareAndExchange(
+      Object receiver, Object base, long offset, Object expected, Object value) {
+    while (true) {
+      Object found = ((QtrUnsafe) receiver).getReferenceVolatile(base, offset);
+      if (found != expected || unsafeCompareAndSet(receiver, base, offset, found, value)) return found;
+    }
+  }
+
+  public static Object unsafeGetAndSet(Object receiver, Object base, long offset, Object value) {
+    while (true) {
+      Object found = ((QtrUnsafe) receiver).getReferenceVolatile(base, offset);
+      if (unsafeCompareAndSet(receiver, base, offset, found, value)) return found;
+    }
+  }
+
+  private static void logUnsafe(long state, Object base, int holder, long offset, Object value) {
+    if (base instanceof Object[]) {
+      int index = (int) (offset - elementsOffset >>> elementShift);
+      write(state, holder, handleOrNull(value), index, ELEMENT_STORE);
+      return;
+    }
+    int op = base instanceof Class
+        ? pair(STATIC_OFFSET_KEY | (int) offset, holder)
+        : pair(OFFSET_KEY | (int) offset, handle(base.getClass()));
+    if (op == 0) op = resolveOffset(base, offset);
+    if (op != NOT_A_SLOT) write(state, holder, handleOrNull(value), op);
+  }
+
+  // Order between threads. agent/event_clock.h explains it.
+
+  /** Called before a write that other threads may synchronise with. */
+  public static void publish() {
+    if (unsafe != null) publish(state());
+  }
+
+  @QtrForceInline
+  private static void publish(long state) {
+    if (getLong(EPOCH) != getLong(state + OWNED_EPOCH)) raiseEpoch();
+  }
+
+  /** Orders this point against all other threads, both ways. */
+  public static void barrier() {
+    if (unsafe != null) raiseEpoch();
+  }
+
+  /** Called just inside a monitor, at both ends. One that stays with a thread costs no write. */
+  public static void monitor(Object lock) {
+    if (unsafe == null || lock == null) return;
+    long owner = MONITOR_OWNERS + 4L * (handle(lock) >>> MONITOR_SHIFT);
+    int self = getInt(state() + OWNER_ID);
+    if (getInt(owner) != self) {
+      putInt(owner, self);
+      raiseEpoch();
+    }
+  }
+
+  @QtrForceInline
+  private static void lock(long state, int holder) {
+    long lock = STORE_LOCKS + 64L * (holder & STORE_LOCK_MASK);
+    if (!unsafe.compareAndSetLong(null, lock, 0, state)) awaitStoreLock(lock);
+    putLong(state + HELD_LOCK, lock);
+  }
+
+  private static void unlock() {
+    long state = state(), lock = getLong(state + HELD_LOCK);
+    if (lock != 0 && getLong(lock) == state) putLong(lock, 0);
+  }
+
+  /** Twice the initializer's location, plus one if its stores were not recorded. */
+  public static void initialized(Object type, int location) {
+    if (unsafe != null) classInitialized(type, location >>> 1, (location & 1) != 0);
+  }
+
+  /** A virtual thread keeps its index in the trace, plus one, where a carrier keeps its state. */
+  public static void mounted() {
+    if (unsafe == null) return;
+    state();
+    QtrThread thread = QtrThread.currentThread();
+    if (thread == QtrThread.currentCarrierThread()) switchThread(-1);
+    else if (thread.qtr$state != 0) switchThread((int) thread.qtr$state - 1);
+    else thread.qtr$state = startVirtualThread(thread) + 1;
+  }
+
+  public static void virtualThreadEnded() {
+    if (unsafe != null) endVirtualThread(QtrThread.currentThread());
+  }
+
+  /** This class if that is its name, or else null. */
+  public static native Class<?> probeClassNamed(String name);
+
+  // Handles.
+
+  @QtrForceInline
+  private static int handleOrNull(Object object) {
+    return object == null ? 0 : handle(object);
+  }
+
+  @QtrForceInline
+  private static int handle(Object object) {
+    long header = unsafe.getLong(object, 0);
+    int hash = (int) (header >>> HASH_SHIFT) & HASH_MASK;
+    return (header & LOCK_BITS) == UNLOCKED && isAnnounced(hash) ? hash : handleWithCare(object, header);
+  }
+
+  private static int handleWithCare(Object object, long header) {
+    long state = state();
+    int lockBits = (int) header & LOCK_BITS;
+    // A header that this thread has moved to its own stack stays put.
+    if (lockBits == STACK_LOCKED && LOCKING_MOVES_HEADER != 0) {
+      header = unsafe.getLong(object, 0);
+      boolean isOwn = (header & LOCK_BITS) == STACK_LOCKED
+          && header >= getLong(state + STACK_LOW) && header < getLong(state + STACK_HIGH);
+      if (isOwn) header = getLong(header);
+      else lockBits = LOCK_BITS;
+    }
+    int hash = lockBits <= UNLOCKED
+        ? (int) (header >>> HASH_SHIFT) & HASH_MASK
+        : System.identityHashCode(object);
+    return isAnnounced(hash) ? hash : discover(object);
+  }
+
+  @QtrForceInline
+  private static boolean isAnnounced(int hash) {
+    return hash >= FIRST_HANDLE || unsafe.getByte(null, ANNOUNCED + hash) > 0;
+  }
+
+  @QtrForceInline
+  private static boolean isBlank(Object object) {
+    return (unsafe.getLong(object, 0) & ((long) HASH_MASK << HASH_SHIFT | LOCK_BITS)) == UNLOCKED;
+  }
+
+  @QtrForceInline
+  private static void install(Object object, int handle) {
+    long header = unsafe.getLong(object, 0) & ~((long) HASH_MASK << HASH_SHIFT);
+    unsafe.putLong(object, 0, header | (long) handle << HASH_SHIFT);
+  }
+
+  @QtrForceInline
+  private static int takeHandle(long state) {
+    int handle = getInt(state + NEXT_HANDLE);
+    if (handle == getInt(state + HANDLE_LIMIT)) handle = takeHandles();
+    putInt(state + NEXT_HANDLE, handle + 1);
+    return handle;
+  }
+
+  // Look-ups.
+
+  @QtrForceInline
+  private static int site(Object object, int location) {
+    int site = cachedSite(location, handle(object.getClass()));
+    return site >= 0 ? site : resolveSite(object, location);
+  }
+
+  /** Negative if the location has not yet allocated this type. */
+  @QtrForceInline
+  private static int cachedSite(int location, int type) {
+    long first = getLong(LOCATIONS + 8L * location);
+    return (int) (first >>> 32) == type ? (int) first : pair(location, type) - 1;
+  }
+
+  /** 0 if the pair is unknown. */
+  private static int pair(int key, int type) {
+    long wanted = (long) key << 32 | type;
+    for (int index = (int) (wanted * PAIR_MULTIPLIER >>> 32); ; index++) {
+      long entry = PAIRS + 16L * (index & PAIR_MASK), found = getLong(entry);
+      if (found == wanted) return getInt(entry + 8);
+      if (found == 0) return 0;
+    }
+  }
+
+  @QtrForceInline
+  private static void pushPending(int entry) {
+    long state = state();
+    int top = getInt(state + PENDING_TOP) + 1;
+    putInt(pendingAt(state, top), entry);
+    putInt(state + PENDING_TOP, top);
+  }
+
+  @QtrForceInline
+  private static long pendingAt(long state, int index) {
+    return state + PENDING + 4L * (index & PENDING_MASK);
+  }
+
+  // Records. Each becomes visible through the one store to the cursor.
+
+  @QtrForceInline
+  private static int op(int kind, int operand) {
+    return operand << KIND_BITS | kind;
+  }
+
+  /** A negative length means an instance. */
+  @QtrForceInline
+  private static int logBirth(long state, int site, int length) {
+    int handle = takeHandle(state);
+    if (length < 0) write(state, handle, op(BIRTH, site));
+    else write(state, handle, length, op(SIZED_BIRTH, site));
+    return handle;
+  }
+
+  @QtrForceInline
+  private static void logCopy(long state, int source, int target, int from, int to, int count) {
+    long at = reserve(state);
+    putLong(at, words(source, target));
+    putLong(at + 8, words(from, to));
+    putLong(at + 16, words(count, COPY));
+    putLong(state + CURSOR, at + 24);
+  }
+
+  @QtrForceInline
+  private static void write(long state, int a) {
+    long at = reserve(state);
+    putInt(at, a);
+    putLong(state + CURSOR, at + 4);
+  }
+
+  @QtrForceInline
+  private static void write(long state, int a, int b) {
+    long at = reserve(state);
+    putInt(at, a);
+    putInt(at + 4, b);
+    putLong(state + CURSOR, at + 8);
+  }
+
+  @QtrForceInline
+  private static void write(long state, int a, int b, int c) {
+    long at = reserve(state);
+    putInt(at, a);
+    putInt(at + 4, b);
+    putInt(at + 8, c);
+    putLong(state + CURSOR, at + 12);
+  }
+
+  @QtrForceInline
+  private static void write(long state, int a, int b, int c, int d) {
+    long at = reserve(state);
+    putLong(at, words(a, b));
+    putLong(at + 8, words(c, d));
+    putLong(state + CURSOR, at + 16);
+  }
+
+  @QtrForceInline
+  private static long words(int first, int second) {
+    return (long) second << 32 | first & 0xffffffffL;
+  }
+
+  @QtrForceInline
+  private static long reserve(long state) {
+    long at = getLong(state + CURSOR);
+    return at < getLong(state + LIMIT) && getLong(EPOCH) == getLong(state + SEEN_EPOCH) ? at : refill();
+  }
+
+  @QtrForceInline
+  private static long state() {
+    long state = QtrThread.currentCarrierThread().qtr$state;
+    return state != 0 ? state : attach();
+  }
+
+  @QtrForceInline private static int getInt(long address) { return unsafe.getInt(null, address); }
+  @QtrForceInline private static long getLong(long address) { return unsafe.getLong(null, address); }
+  @QtrForceInline private static void putInt(long address, int value) { unsafe.putInt(null, address, value); }
+  @QtrForceInline private static void putLong(long address, long value) { unsafe.putLong(null, address, value); }
+
+  // The slow paths, in agent/probe_natives.cc.
+
+  private static native long attach();
+  private static native long refill();
+  private static native void raiseEpoch();
+  private static native int takeHandles();
+  private static native void awaitStoreLock(long lock);
+  private static native int discover(Object object);
+  private static native void adopt(Object object, int site);
+  private static native void scanNewborn(Object object);
+  private static native int claimSite(Object object);
+  private static native int resolveSite(Object object, int location);
+  private static native int resolveEarlyStore(Object object, int location);
+  private static native int resolveField(Object holder, int location);
+  private static native long resolveStatic(Object owner, int location);
+  private static native void resolvePrimitive(int location);
+  private static native int resolveOffset(Object base, long offset);
+  private static native void resolveConstant(Object value, Object owner, int location);
+  private static native void pin(Object owner, Object value);
+  private static native void referenceEnqueued(Object reference);
+  private static native void classInitialized(Object type, int location, boolean scanStatics);
+  private static native void switchThread(int thread);
+  private static native int startVirtualThread(Object thread);
+  private static native void endVirtualThread(Object thread);
+}

@@ -1,0 +1,31 @@
+package java.lang;
+
+import java.lang.annotation.Retention;
+import java.lang.annotation.RetentionPolicy;
+
+// What QtrProbe is compiled against. None of these is shipped: when the agent defines the probe
+// class, it replaces their names with those that the running JDK uses.
+
+final class QtrUnsafe {
+  native byte getByte(Object base, long offset);
+  native int getInt(Object base, long offset);
+  native long getLong(Object base, long offset);
+  native Object getReference(Object base, long offset);
+  native Object getReferenceVolatile(Object base, long offset);
+  native void putInt(Object base, long offset, int value);
+  native void putLong(Object base, long offset, long value);
+  native void putReference(Object base, long offset, Object value);
+  native void putReferenceVolatile(Object base, long offset, Object value);
+  native boolean compareAndSetLong(Object base, long offset, long expected, long value);
+  native boolean compareAndSetReference(Object base, long offset, Object expected, Object value);
+}
+
+final class QtrThread {
+  long qtr$state;
+
+  static native QtrThread currentCarrierThread();
+  static native QtrThread currentThread();
+}
+
+@Retention(RetentionPolicy.RUNTIME) @interface QtrForceInline {}
+@Retention(RetentionPolicy.RUNTIME) @interface QtrStable {}
