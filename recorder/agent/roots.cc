@@ -21,7 +21,7 @@ struct Search {
   std::vector<Reported> reported;
 };
 
-RootKind KindOf(jvmtiHeapReferenceKind kind) {
+RootKind RootKindOf(jvmtiHeapReferenceKind kind) {
   switch (kind) {
     case JVMTI_HEAP_REFERENCE_STACK_LOCAL:
       return RootKind::kFrame;
@@ -46,7 +46,7 @@ jint JNICALL OnReference(jvmtiHeapReferenceKind kind, const jvmtiHeapReferenceIn
   // The trace has the permanent classes as roots already.
   if (referrer_tag != nullptr || kind == JVMTI_HEAP_REFERENCE_SYSTEM_CLASS) return 0;
   if (*tag == 0) *tag = ++search.tag_count;
-  Reported& root = search.reported.emplace_back(Reported{*tag, KindOf(kind)});
+  Reported& root = search.reported.emplace_back(Reported{*tag, RootKindOf(kind)});
   root.is_local = root.kind == RootKind::kFrame || kind == JVMTI_HEAP_REFERENCE_JNI_LOCAL;
   if (root.kind == RootKind::kFrame) root.frame = info->stack_local;
   return 0;
