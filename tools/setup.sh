@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Installs what tools/demo and tools/check need and is missing, and says so. They source this file.
+# Installs what tools/demo, check and bench need and is missing, and says so. They source this file.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/qtrtrace
@@ -46,26 +46,52 @@ need_build_tools() {
   need_packages "${packages[@]}"
 }
 
+# Installs the programs of the workload suite in the given folder.
+need_suite() {
+  local listed packages
+  listed=$("$root/tests/workloads/run" --suite "$1" packages)
+  mapfile -t packages <<<"$listed"
+  need_packages "${packages[@]}"
+}
+
+need_maven() { command -v mvn >/dev/null || need_packages maven; }
+
 need_test_programs() {
   local packages
   mapfile -t packages < <(packages_for test)
   command -v go >/dev/null || packages+=(golang-go) # For pprof.
-  command -v mvn >/dev/null || packages+=(maven)
   need_packages "${packages[@]}"
-  mapfile -t packages < <("$root/tests/workloads/run" packages)
-  need_packages "${packages[@]}"
+  need_maven
+  need_suite "$root/tests/workloads"
+  [[ -z ${QTRTRACE_LONG:-} ]] || need_suite "$root/tests/programs"
 }
 
 # Puts a virtual environment with tools/requirements.txt first on PATH.
 need_python_tools() {
   local venv=$cache/venv
   if ! cmp -s "$root/tools/requirements.txt" "$venv/requirements.txt"; then
+    need_packages python3-dev python3-venv
     say "Installing tools/requirements.txt into $venv"
     [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
     "$venv/bin/pip" install --quiet --requirement "$root/tools/requirements.txt"
     cp "$root/tools/requirements.txt" "$venv/"
   fi
   export PATH=$venv/bin:$PATH
+}
+
+install_from_conda_forge() {
+  say "Installing from conda-forge into $1: ${*:2}"
+  micromamba create --quiet --yes --override-channels --channel conda-forge --prefix "$@" >&2
+}
+
+# Exports, as QTRTRACE_CONDA_FORGE, a prefix with current versions of the compiler and libraries.
+need_current_libraries() {
+  command -v micromamba >/dev/null || return 0
+  export QTRTRACE_CONDA_FORGE=$cache/conda-forge
+  local packages
+  mapfile -t packages < <(packages_for conda-forge)
+  [[ -d $QTRTRACE_CONDA_FORGE/conda-meta ]] ||
+    install_from_conda_forge "$QTRTRACE_CONDA_FORGE" "${packages[@]}"
 }
 
 # Exports the homes of the JDKs to test as QTRTRACE_JDKS, unless the caller has chosen some.
@@ -76,9 +102,7 @@ need_jdks() {
     javac=$(compgen -G "/usr/lib/jvm/java-$version-openjdk-*/bin/javac" | head -n 1) ||
       javac=$cache/jdk$version/bin/javac
     if [[ ! -x $javac ]] && command -v micromamba >/dev/null; then
-      say "Installing JDK $version from conda-forge into $cache/jdk$version"
-      micromamba create --quiet --yes --prefix "$cache/jdk$version" --override-channels \
-        --channel conda-forge "openjdk=$version" >&2
+      install_from_conda_forge "$cache/jdk$version" "openjdk=$version"
     fi
     if [[ -x $javac ]]; then
       homes+=("$(dirname "$(dirname "$(readlink -f "$javac")")")")
@@ -97,4 +121,26 @@ configure() {
   local preset=(--preset unity)
   [[ ! -f $root/build/build.ninja ]] || preset=(-B "$root/build")
   cmake -S "$root" "${preset[@]}" --log-level=WARNING "$@" >/dev/null
+}
+
+configure_python() {
+  configure -DQTRTRACE_BUILD_PYTHON=ON -DPython_EXECUTABLE="$cache/venv/bin/python"
+}
+
+# Builds the given targets, in a build without tests unless there is one already.
+build_targets() {
+  [[ -f $root/build/build.ninja ]] || configure -DQTRTRACE_BUILD_TESTS=OFF
+  say "Building $*"
+  cmake --build "$root/build" --parallel "$(nproc)" --target "$@" >&2
+}
+
+need_programs() {
+  need_build_tools
+  build_targets qtr_agent qtr-record qtr-replay
+}
+
+need_python_package() {
+  need_python_tools
+  configure_python
+  build_targets qtrtrace_python
 }

@@ -12,7 +12,6 @@ target_link_options(qtr_preload PRIVATE -fno-sanitize=all LINKER:--as-needed)
 target_link_libraries(qtr_preload PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(qtr_preload PROPERTIES CXX_VISIBILITY_PRESET hidden)
 
-file(RELATIVE_PATH libdir_from_bindir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 add_executable(qtr-record main.cc child_process.cc)
 target_compile_definitions(qtr-record PRIVATE
   QTRTRACE_VERSION="${PROJECT_VERSION}"

@@ -1,0 +1,113 @@
+// Raw events: a chunk's packed columns, spread out to a row an event.
+
+#include <array>
+#include <vector>
+
+#include "python/native/bindings.h"
+#include "qtrtrace/filter.h"
+#include "qtrtrace/replay.h"
+#include "qtrtrace/status_macros.h"
+
+namespace qtrtrace::python {
+namespace {
+
+// Left unset, so that the pages that a filter leaves unused cost nothing.
+template <typename T>
+using RawColumn = std::unique_ptr<T[]>;
+
+struct EventRows {
+  explicit EventRows(size_t capacity)
+      : positions(new uint64_t[capacity]), kinds(new uint8_t[capacity]) {
+    for (RawColumn<uint32_t>& column : words) column.reset(new uint32_t[capacity]);
+  }
+
+  void Append(const Event& event) {
+    positions[count] = event.position;
+    kinds[count] = static_cast<uint8_t>(event.kind);
+    words[0][count] = event.thread;
+    words[1][count] = event.operand;
+    for (size_t i = 0; i < 2; ++i) words[2 + i][count] = event.objects[i];
+    for (size_t i = 0; i < 3; ++i) words[4 + i][count] = event.numbers[i];
+    ++count;
+  }
+
+  size_t count = 0;
+  RawColumn<uint64_t> positions;
+  RawColumn<uint8_t> kinds;
+  std::array<RawColumn<uint32_t>, 7> words;
+};
+
+class EventSelection {
+ public:
+  EventSelection(SharedReader reader, const std::vector<std::string>& kinds,
+                 std::vector<std::string> threads, uint64_t since, uint64_t until)
+      : reader_(std::move(reader)),
+        filter_(reader_->definitions(),
+                {.threads = std::move(threads), .from = since, .until = until}),
+        kinds_(kinds.empty() ? kAllKinds : 0) {
+    for (const std::string& kind : kinds) kinds_ |= KindMask({ParseEventKind(kind)});
+  }
+
+  // Those that overlap the range.
+  std::vector<size_t> Chunks() const {
+    std::vector<size_t> chosen;
+    for (size_t i = 0; const ChunkInfo& chunk : reader_->chunks(ChunkKind::kEvents)) {
+      if (chunk.first_event < filter_.spec().until &&
+          chunk.first_event + chunk.label > filter_.spec().from) {
+        chosen.push_back(i);
+      }
+      ++i;
+    }
+    return chosen;
+  }
+
+  absl::StatusOr<std::shared_ptr<EventRows>> Read(size_t chunk) const {
+    const std::span<const ChunkInfo> chunks = reader_->chunks(ChunkKind::kEvents);
+    if (chunk >= chunks.size()) return absl::OutOfRangeError("no such chunk");
+    EventBatch batch;
+    QTR_RETURN_IF_ERROR(reader_->ReadEvents(chunks[chunk], batch));
+    auto rows = std::make_shared<EventRows>(batch.size());
+    for (const Event& event : batch) {
+      if ((kinds_ & KindMask({event.kind})) != 0 && filter_.HasThread(event.thread) &&
+          filter_.HasEvent(event.position)) {
+        rows->Append(event);
+      }
+    }
+    return rows;
+  }
+
+ private:
+  SharedReader reader_;
+  Filter filter_;
+  uint32_t kinds_;
+};
+
+// The number of rows, and a buffer for each column of EventRows.
+std::pair<size_t, std::vector<Buffer>> ReadChunk(const EventSelection& selection, size_t chunk) {
+  const auto rows = ValueOrRaise(WithoutGil([&] { return selection.Read(chunk); }));
+  std::vector<Buffer> buffers;
+  const auto add = [&](const auto& column) {
+    buffers.emplace_back(rows, std::span(column.get(), rows->count));
+  };
+  add(rows->positions);
+  add(rows->kinds);
+  for (const RawColumn<uint32_t>& column : rows->words) add(column);
+  return {rows->count, std::move(buffers)};
+}
+
+}  // namespace
+
+void BindEvents(py::module_& module) {
+  py::list kinds;
+  for (int kind = 0; kind < kEventKindCount; ++kind) {
+    kinds.append(NameOf(static_cast<EventKind>(kind)));
+  }
+  module.attr("event_kinds") = kinds;
+  py::class_<EventSelection>(module, "EventSelection")
+      .def(py::init<SharedReader, const std::vector<std::string>&, std::vector<std::string>,
+                    uint64_t, uint64_t>())
+      .def("chunks", &EventSelection::Chunks)
+      .def("read", ReadChunk);
+}
+
+}  // namespace qtrtrace::python

@@ -1,0 +1,103 @@
+"""A trace's raw events."""
+
+import functools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+from . import _native
+from ._source import Source
+from .table import Table, to_frame
+
+if TYPE_CHECKING:
+    import dask.dataframe
+    import pandas
+
+EVENT_KINDS: tuple[str, ...] = tuple(_native.event_kinds)
+
+_KIND_NAMES = pa.array(EVENT_KINDS, pa.string())
+_SCHEMA = pa.schema(
+    [
+        ("position", pa.int64()),
+        ("kind", pa.dictionary(pa.int8(), pa.string())),
+        *((name, pa.int32()) for name in ("thread", "operand", "object", "other")),
+        *((name, pa.uint32()) for name in ("number", "target_slot", "count")),
+    ]
+)
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which events to read."""
+
+    source: Source
+    kinds: list[str]
+    threads: list[str]
+    since: int
+    until: int
+
+    def open(self) -> _native.EventSelection:
+        reader = self.source.reader
+        return _native.EventSelection(reader, self.kinds, self.threads, self.since, self.until)
+
+    def frame(self, chunk: int) -> "pandas.DataFrame":
+        return to_frame(pa.Table.from_batches([_read(self.open(), chunk)]))
+
+
+def _read(selection: _native.EventSelection, chunk: int) -> pa.RecordBatch:
+    rows, buffers = selection.read(chunk)
+    arrays = [
+        pa.DictionaryArray.from_buffers(kind, rows, [None, data], _KIND_NAMES)
+        if pa.types.is_dictionary(kind)
+        else pa.Array.from_buffers(kind, rows, [None, data])
+        for kind, data in zip(_SCHEMA.types, map(pa.py_buffer, buffers), strict=True)
+    ]
+    return pa.RecordBatch.from_arrays(arrays, schema=_SCHEMA)
+
+
+class _EventStream:
+    def __init__(self, selection: Selection) -> None:
+        self.schema = _SCHEMA
+        self.notes = list(filter(None, [selection.source.reader.loss]))
+        self.passed = True
+        opened = selection.open()
+        self._batches = filter(len, (_read(opened, chunk) for chunk in opened.chunks()))
+
+    def __iter__(self) -> Iterator[pa.RecordBatch]:
+        return self
+
+    def __next__(self) -> pa.RecordBatch:
+        return next(self._batches)
+
+
+class Events(Table):
+    """A table with a row for each event, in a batch for each chunk of the file.
+
+    The columns are `position`, `kind`, `thread`, `operand`, `object`, `other`, `number`,
+    `target_slot` and `count`. Those that a kind does not use are 0.
+    """
+
+    def __init__(self, selection: Selection) -> None:
+        super().__init__(functools.partial(_EventStream, selection))
+        self._selection = selection
+        self._chunks = selection.open().chunks()
+
+    @property
+    def schema(self) -> pa.Schema:
+        return _SCHEMA
+
+    def to_dask(self) -> "dask.dataframe.DataFrame":
+        """A Dask DataFrame with a partition for each chunk. Workers must see the same path."""
+        import dask.dataframe
+
+        # The categories must be known for an empty table too.
+        empty = to_frame(_SCHEMA.empty_table())
+        empty["kind"] = empty["kind"].cat.set_categories(list(EVENT_KINDS))
+        frame: dask.dataframe.DataFrame
+        if self._chunks:
+            frame = dask.dataframe.from_map(self._selection.frame, self._chunks, meta=empty)
+        else:
+            frame = dask.dataframe.from_pandas(empty)
+        return frame
