@@ -1,0 +1,58 @@
+"""The ways to run a program: untraced, under qtr-record, and under other agents."""
+
+import shlex
+import zipfile
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from .environment import CACHE, RECORD, compile_java, output_of, set_up
+from .programs import Program
+
+# In the working directory of a run.
+TRACE = "run.qtr"
+PEER_LOG = "allocations.bin"
+
+PEER_RECORD_BYTES = 12
+PEER_GROUP = "com.google.code.java-allocation-instrumenter"
+PEER_NAME = "java-allocation-instrumenter"
+PEER_VERSION = "3.3.4"
+
+
+@dataclass(frozen=True)
+class Contender:
+    name: str
+    detail: str | None = None  # Set for qtr-record.
+    jvm_options: list[str] = field(default_factory=list)
+
+    def command(self, program: Program) -> list[str]:
+        launcher = [RECORD, "-o", TRACE, "--detail", self.detail, "--"] if self.detail else []
+        return [*launcher, program.command[0], *self.jvm_options, *program.command[1:]]
+
+
+UNTRACED = Contender("untraced")
+
+
+def further_agent(text: str) -> Contender:
+    """Parses NAME=JVM_OPTIONS."""
+    name, options = text.split("=", 1)
+    return Contender(name, jvm_options=shlex.split(options))
+
+
+def allocation_instrumenter(scratch: Path) -> Contender:
+    """Google's agent, which sees allocations only, with a callback that logs each one."""
+    library = CACHE / f"{PEER_NAME}-{PEER_VERSION}.jar"
+    if not library.is_file():
+        set_up("need_maven")
+        set_up("say", f"Fetching {library.name} from Maven Central into {CACHE}")
+        options = [f"-Dartifact={PEER_GROUP}:{PEER_NAME}:{PEER_VERSION}"]
+        options += [f"-DoutputDirectory={CACHE}", "--batch-mode", "--quiet"]
+        output_of("mvn", "dependency:copy", *options, cwd=scratch)
+
+    compile_java("AllocationLog", scratch, "-cp", library)
+    callback = scratch / "allocation-log.jar"
+    with zipfile.ZipFile(callback, "w") as jar:
+        jar.writestr("META-INF/MANIFEST.MF", "Premain-Class: AllocationLog\n")
+        for file in scratch.glob("AllocationLog*.class"):
+            jar.write(file, file.name)
+    agents = [f"-javaagent:{library}", f"-javaagent:{callback}={PEER_LOG}"]
+    return Contender("allocation-instrumenter", jvm_options=agents)

@@ -1,0 +1,5 @@
+public final class Hello {
+    public static void main(String[] args) {
+        System.out.println("Hello, World!");
+    }
+}
