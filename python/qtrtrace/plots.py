@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from matplotlib.axis import Axis
 
 _CLOCKS = {"bytes": "bytes allocated", "nanoseconds": "wall time"}
+_MOST_TICKS = 8
 
 
 def _groups(table: Table, first_figure: str) -> Iterator[tuple[str, dict[str, list[Any]]]]:
@@ -19,29 +20,38 @@ def _groups(table: Table, first_figure: str) -> Iterator[tuple[str, dict[str, li
     keys = table.columns[: table.columns.index(first_figure)]
     groups: dict[str, list[dict[str, Any]]] = {}
     for row in table:
-        groups.setdefault(" ".join(row[key] for key in keys) or "all", []).append(row)
+        names = dict.fromkeys(row[key] for key in keys)  # The rest is "(other)" in each of them.
+        groups.setdefault(" ".join(names) or "all", []).append(row)
     for name, rows in groups.items():
         # Between dollar signs, matplotlib would read a nested class as a formula.
         yield name.replace("$", r"\$"), {key: [row[key] for row in rows] for key in table.columns}
 
 
-def _label(axis: "Axis", table: Table, column: str, text: str) -> None:
+def _axes_or_new(axes: "Axes | None") -> "Axes":
+    import matplotlib.pyplot
+
+    return axes or matplotlib.pyplot.subplots(figsize=(8, 4), layout="constrained")[1]
+
+
+def _label_axis(axis: "Axis", table: Table, column: str, text: str) -> None:
+    from matplotlib.ticker import MultipleLocator
+
     field = table.schema.field(column)
+    if _display.unit_of(field).name == "bytes" and axis.get_scale() == "linear":
+        # A power of two apart, so that they are round in KiB and MiB.
+        span = int(max(0, axis.get_data_interval()[1]))
+        axis.set_major_locator(MultipleLocator(2 ** (span // _MOST_TICKS).bit_length()))
     axis.set_major_formatter(lambda value, _position: _display.spell(field, round(value)))
     axis.set_label_text(text)
 
 
-def _axes_for(axes: "Axes | None", table: Table, x: str, y: str, titles: tuple[str, str]) -> "Axes":
-    """Makes the axes, or takes the caller's, and labels them for two columns of the table."""
-    if axes is None:
-        import matplotlib.pyplot
-
-        axes = matplotlib.pyplot.subplots(figsize=(8, 4), layout="constrained")[1]
-    if x == "age":
-        axes.set_xscale("log", base=2)
-    clock = _CLOCKS.get(_display.unit_of(table.schema.field(x)).name, "events or ticks")
-    _label(axes.xaxis, table, x, f"{titles[0]} ({clock})")
-    _label(axes.yaxis, table, y, titles[1])
+def _label(axes: "Axes", table: Table, x: tuple[str, str], y: tuple[str, str]) -> "Axes":
+    """`x` and `y` are each a column and its title."""
+    clock = _CLOCKS.get(_display.unit_of(table.schema.field(x[0])).name, "events or ticks")
+    _label_axis(axes.xaxis, table, x[0], f"{x[1]} ({clock})")
+    _label_axis(axes.yaxis, table, *y)
+    if axes.get_legend_handles_labels()[1] not in ([], ["all"]):
+        axes.legend(fontsize="small")
     return axes
 
 
@@ -54,33 +64,29 @@ class Plots:
     def live_heap(self, *, ax: "Axes | None" = None, **options: Any) -> "Axes":
         """Live bytes over time, stacked. The options are `timeline`'s, such as `by="type"`."""
         table = self._trace.timeline(**{"points": 201, **options})
-        axes = _axes_for(ax, table, "position", "live_bytes", ("time", "live heap"))
+        axes = _axes_or_new(ax)
         if groups := dict(_groups(table, "position")):
             positions = next(iter(groups.values()))["position"]
             layers = [columns["live_bytes"] for columns in groups.values()]
             axes.stackplot(positions, *layers, labels=list(groups))
-        return _with_legend(axes)
+        return _label(axes, table, ("position", "time"), ("live_bytes", "live heap"))
 
     def lifetimes(self, *, ax: "Axes | None" = None, **options: Any) -> "Axes":
         """A histogram of the lifetimes of the objects that died. The options are `survival`'s."""
         table = self._trace.survival(**options)
-        axes = _axes_for(ax, table, "age", "objects", ("lifetime", "objects"))
+        axes = _axes_or_new(ax)
         for name, columns in _groups(table, "age"):
             edges = [columns["age"][0] / 2, *columns["age"]]
             axes.stairs(columns["objects"], edges, label=name, fill=True, alpha=0.6)
-        return _with_legend(axes)
+        axes.set_xscale("log", base=2)
+        return _label(axes, table, ("age", "lifetime"), ("objects", "objects"))
 
     def survival(self, *, ax: "Axes | None" = None, **options: Any) -> "Axes":
         """The share of allocated bytes that reaches each age. The options are `survival`'s."""
         table = self._trace.survival(**options)
-        axes = _axes_for(ax, table, "age", "surviving_bytes", ("age", "bytes surviving"))
+        axes = _axes_or_new(ax)
         for name, columns in _groups(table, "age"):
             axes.plot(columns["age"], columns["surviving_bytes"], label=name)
+        axes.set_xscale("log", base=2)
         axes.set_ylim(0, 102)
-        return _with_legend(axes)
-
-
-def _with_legend(axes: "Axes") -> "Axes":
-    if axes.get_legend_handles_labels()[1] not in ([], ["all"]):
-        axes.legend(fontsize="small")
-    return axes
+        return _label(axes, table, ("age", "age"), ("surviving_bytes", "bytes surviving"))
