@@ -46,6 +46,17 @@ std::vector<bool> FindCollectable(const HeapGraph& heap, const HeapNames& names,
   return collectable;
 }
 
+// Whether the node is an array that replaced a smaller one to make room for new objects. It grows
+// too seldom to be judged, and the sites of its elements tell the same story.
+bool OnlyMakesRoom(uint32_t node, uint64_t since, const HeapGraph& heap, const HeapNames& names) {
+  const auto is_new = [&](const HeapGraph::Edge& edge) {
+    return heap.objects[edge.target].birth.bytes > since;
+  };
+  const auto elements = heap.Referents(node);
+  return names.TypeOf(node).kind == TypeKind::kReferenceArray &&
+         std::ranges::count_if(elements, is_new) > std::ssize(elements) / 4;
+}
+
 // The node with the commonest path among some spread evenly over `nodes`, and that path.
 std::pair<uint32_t, std::string> TypicalPath(std::span<const uint32_t> nodes,
                                              const HeapNames& names, const RootPaths& paths) {
@@ -172,7 +183,7 @@ std::vector<LeakFinder::Suspect> LeakFinder::FindGrowingSites() const {
   return suspects;
 }
 
-// Fills in the paths, and drops the suspects that only wait for the collector.
+// Fills in the paths, and drops the suspects that the heap explains away.
 void LeakFinder::Explain(std::vector<Suspect>& suspects) const {
   const HeapNames names(heap_, context_.definitions());
   const RootPaths paths(heap_);
@@ -188,13 +199,17 @@ void LeakFinder::Explain(std::vector<Suspect>& suspects) const {
     if (i == kNoIndex || !Includes(object)) continue;
     suspects[i].live.Add(object.size);
     if (object.birth.bytes <= suspects[i].since || collectable[node]) continue;
+    const bool is_large = object.size > suspects[i].growth / 4;
+    if (is_large && OnlyMakesRoom(node, suspects[i].since, heap_, names)) continue;
     gained[i].push_back(node);
     gained_bytes[i] += object.size;
   }
 
   for (uint32_t i = 0; i < suspects.size(); ++i) {
     if (gained_bytes[i] <= suspects[i].growth / 2) continue;
-    auto [node, path] = TypicalPath(gained[i], names, paths);
+    // A cache that shares the site has only the younger objects.
+    const auto older = std::span(gained[i]).first((gained[i].size() + 1) / 2);
+    auto [node, path] = TypicalPath(older, names, paths);
     suspects[i].example = heap_.objects[node].id;
     suspects[i].path = std::move(path);
   }
