@@ -93,7 +93,7 @@ class HprofWriter {
  public:
   HprofWriter(const HeapGraph& graph, const Definitions& definitions, std::ostream& out)
       : graph_(graph), names_(graph, definitions), classes_(graph, names_), out_(out) {
-    // Readers work out the size of a reference from the distances between objects.
+    // Objects are named by address, and readers may go by the distances between them.
     uint64_t address = uint64_t{1} << 32;
     for (uint32_t node = 0; node < graph.objects.size(); ++node) {
       addresses_.push_back(address);
@@ -186,7 +186,8 @@ class HprofWriter {
 
     segment_.Put(HprofHeapTag::kClass).Put(ClassId(index)).Put(kEmptyStackTrace);
     segment_.Put(ClassId(dumped.super)).Put(loader).PutZeros(size_t{4} * kIdBytes);
-    segment_.Put(InstanceBytes(index)).Put<uint16_t>(0).Put<uint16_t>(edges.size());
+    // If Object's size is not 0, VisualVM takes the sizes to be those in the heap.
+    segment_.Put(dumped.instance_size).Put<uint16_t>(0).Put<uint16_t>(edges.size());
     segment_.bytes += statics.bytes;
     segment_.Put<uint16_t>(dumped.reference_fields.size() + dumped.filler_ints);
     for (const std::string& field : dumped.reference_fields) {

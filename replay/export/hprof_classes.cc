@@ -9,7 +9,7 @@
 namespace qtrtrace {
 namespace {
 
-// As with compressed references, which readers infer from the objects' addresses.
+// As with compressed references, which are the default below 32 GiB of heap.
 constexpr uint32_t kHeaderBytes = 12;
 constexpr uint32_t kFieldBytes = 4;
 constexpr uint32_t kMaxFillerInts = 1 << 14;
@@ -65,8 +65,11 @@ HprofClasses::HprofClasses(const HeapGraph& graph, const HeapNames& names)
   const auto is_missing = [&](const std::string& name) {
     return std::ranges::find(classes_, name, &HprofClass::name) == classes_.end();
   };
-  for (const char* name : {"java.lang.Class", "java.lang.ClassLoader", "boolean[]", "byte[]",
-                           "char[]", "short[]", "int[]", "long[]", "float[]", "double[]"}) {
+  for (const char* name :
+       {"java.lang.Class", "java.lang.ClassLoader", "java.lang.ref.FinalReference",
+        "java.lang.ref.PhantomReference", "java.lang.ref.SoftReference",
+        "java.lang.ref.WeakReference", "boolean[]", "byte[]", "char[]", "short[]", "int[]",
+        "long[]", "float[]", "double[]"}) {
     if (is_missing(name)) Add({.name = name, .super = kObjectClass}, 0);
   }
 }
@@ -76,7 +79,7 @@ uint32_t HprofClasses::AddType(const Type& type, uint32_t class_object) {
   HprofClass current = {.super = kObjectClass};
   for (uint32_t slot = 0; slot <= type.fields.size(); ++slot) {
     const bool is_end = slot == type.fields.size();
-    const auto [declarer, field] = SplitAtLastDot(is_end ? "" : type.fields[slot]);
+    const auto [declarer, field] = SplitAtLastDot(is_end ? std::string_view() : type.fields[slot]);
     const std::string name = declarer.empty() ? type.name : std::string(declarer);
     if (!current.reference_fields.empty() && name != current.name) {
       current = {.super = Add(std::move(current), 0), .first_slot = slot};
@@ -109,6 +112,7 @@ uint32_t HprofClasses::Add(HprofClass added, uint32_t instance_size) {
         std::min((instance_size - added.heap_bytes - 1) / kFieldBytes, kMaxFillerInts);
     added.heap_bytes += kFieldBytes * added.filler_ints;
   }
+  added.instance_size = instance_size != 0 ? (instance_size + 7) / 8 * 8 : added.heap_bytes;
   classes_.push_back(std::move(added));
   return entry->second;
 }

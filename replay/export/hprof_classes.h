@@ -20,6 +20,7 @@ struct HprofClass {
   std::vector<std::string> reference_fields;  // Its own.
   uint32_t filler_ints = 0;                   // Stand in for its primitive fields.
   uint32_t heap_bytes = 0;                    // An instance's header and fields, inherited too.
+  uint32_t instance_size = 0;                 // With padding, if it has instances.
 };
 
 class HprofClasses {
