@@ -1,5 +1,6 @@
 """Where the tests find the project, its build and the JDKs."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -24,3 +25,9 @@ def output_of(*command, **options):
     done = run(*command, **options)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+def ask(subcommand, trace, *options):
+    """What qtr-replay answers, as JSON."""
+    command = [BIN / "qtr-replay", subcommand, trace, *options, "--format", "json"]
+    return json.loads(output_of(*command))
