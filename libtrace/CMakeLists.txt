@@ -6,7 +6,8 @@ find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 add_library(qtrtrace_trace STATIC
   definitions_codec.cc
   event_batch.cc
-  event_codec.cc
+  event_decoder.cc
+  event_encoder.cc
   file.cc
   frame.cc
   read_ahead.cc

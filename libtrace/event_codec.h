@@ -1,4 +1,4 @@
-// Event columns to and from their message.
+// What the encoder and the decoder of event chunks share.
 #pragma once
 
 #include <cstdint>
@@ -9,6 +9,9 @@
 #include "qtrtrace/event_batch.h"
 
 namespace qtrtrace {
+
+// In the numbers column, the byte that stands for the next of the large numbers.
+inline constexpr uint32_t kLargeNumber = 255;
 
 // Fills all of `batch` but its first position, and checks what TraceReader::ReadEvents promises.
 absl::Status DecodeEvents(std::span<const uint64_t> message, uint32_t event_count,

@@ -15,8 +15,6 @@
 namespace qtrtrace {
 namespace {
 
-constexpr int kCompressionLevel = 1;
-
 uint64_t FrameChecksum(std::string_view frame) {
   frame.remove_prefix(sizeof(FrameHeader::checksum));
   return XXH3_64bits(frame.data(), frame.size());
@@ -25,7 +23,8 @@ uint64_t FrameChecksum(std::string_view frame) {
 }  // namespace
 
 absl::StatusOr<EncodedChunk> EncodeFrame(ChunkKind kind, uint32_t label,
-                                         std::span<const std::span<const std::byte>> sections) {
+                                         std::span<const std::span<const std::byte>> sections,
+                                         Effort effort) {
   size_t message_size = 0;
   size_t bound = 0;
   for (const auto& section : sections) {
@@ -43,7 +42,7 @@ absl::StatusOr<EncodedChunk> EncodeFrame(ChunkKind kind, uint32_t label,
   for (const auto& section : sections) {
     if (section.empty()) continue;
     const size_t size = ZSTD_compressCCtx(kContext.get(), &stored[stored_size], bound - stored_size,
-                                          section.data(), section.size(), kCompressionLevel);
+                                          section.data(), section.size(), static_cast<int>(effort));
     if (ZSTD_isError(size) != 0) {
       return absl::InternalError(absl::StrCat("cannot compress: ", ZSTD_getErrorName(size)));
     }
@@ -63,7 +62,7 @@ absl::StatusOr<EncodedChunk> EncodeFrame(ChunkKind kind, uint32_t label,
 absl::StatusOr<EncodedChunk> EncodeChunk(ChunkKind kind, uint32_t label,
                                          std::span<const uint64_t> message) {
   const std::span<const std::byte> whole = std::as_bytes(message);
-  return EncodeFrame(kind, label, {&whole, 1});
+  return EncodeFrame(kind, label, {&whole, 1}, Effort::kLow);
 }
 
 absl::StatusOr<FrameHeader> CheckFrame(std::string_view frame) {

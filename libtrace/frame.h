@@ -44,10 +44,13 @@ std::span<std::byte> BytesOf(T& value) {
   return std::as_writable_bytes(std::span(&value, 1));
 }
 
+enum class Effort : int8_t { kLeast = -1, kLow = 1 };  // Levels of zstd.
+
 // Compresses the sections, which together are one message, into a frame. Each gets entropy tables
 // of its own.
 absl::StatusOr<EncodedChunk> EncodeFrame(ChunkKind kind, uint32_t label,
-                                         std::span<const std::span<const std::byte>> sections);
+                                         std::span<const std::span<const std::byte>> sections,
+                                         Effort effort);
 
 // The header of a whole frame whose length and checksum are right.
 absl::StatusOr<FrameHeader> CheckFrame(std::string_view frame);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
 #include "qtrtrace/status_macros.h"
 
 namespace qtrtrace {
@@ -67,8 +68,19 @@ void TraceBuilder::Write(const EncodedChunk& chunk) {
   if (Flush().ok()) status_ = writer_->Write(chunk);
 }
 
+void TraceBuilder::RefuseOperand(EventKind kind, uint32_t operand) {
+  status_.Update(absl::InvalidArgumentError(absl::StrCat("event ", position(), " of kind ",
+                                                         static_cast<int>(kind), " names ", operand,
+                                                         ", which is not defined")));
+}
+
 absl::Status TraceBuilder::Flush() {
   if (defined_.threads == 0 && !events_.ops.empty()) Define(Thread{.name = "main"});
+  for (const ThreadRun& run : events_.runs) {
+    if (run.thread < defined_.threads) continue;
+    status_.Update(
+        absl::InvalidArgumentError(absl::StrCat("thread ", run.thread, " is not defined")));
+  }
   const bool has_definitions = pending_.run || !pending_.types.empty() ||
                                !pending_.statics.empty() || !pending_.methods.empty() ||
                                !pending_.sites.empty() || !pending_.threads.empty() ||

@@ -108,13 +108,21 @@ struct Gap {
 struct Events {
   # Chunk kind 2: a stretch of the one ordered stream, in columns.
 
-  ops @0 :Data;
-  objects @1 :Data;
-  numbers @2 :Data;
-  runThreads @3 :List(UInt32);
-  runLengths @4 :List(UInt32);
-  timeEvents @5 :List(UInt32);
-  timeNanos @6 :List(UInt64);
+  ops @0 :Data;  # 32 bits an event: the operand above 5 bits of kind.
+
+  objectCodes @1 :Data;          # A byte for each object that an event names.
+  objectLiterals @2 :Data;       # 32 bits for each code 127.
+  jumpEntries @3 :List(UInt32);  # Before these entries of objectCodes,
+  jumpHandles @4 :List(UInt32);  # the frontier moves to these handles.
+
+  numbers @5 :Data;       # A byte each.
+  largeNumbers @6 :Data;  # 32 bits for each byte 255.
+
+  runThreads @7 :List(UInt32);  # Each of these threads in turn
+  runLengths @8 :List(UInt32);  # has so many events.
+
+  timeEvents @9 :List(UInt32);  # Just before these events of the chunk,
+  timeNanos @10 :List(UInt64);  # so much time had passed since the start of the run.
 }
 
 struct SnapshotPart {

@@ -1,3 +1,5 @@
 find_package(GTest REQUIRED)
 add_subdirectory(analysis)
+add_subdirectory(benchmarks)
+add_subdirectory(libtrace)
 add_subdirectory(replay)

@@ -37,7 +37,7 @@ void AppendNumber(Number number, std::string& out) {
 
 std::string Grouped(int64_t number) {
   std::string text = std::to_string(number);
-  for (auto at = std::ssize(text) - 3; at > (number < 0 ? 1 : 0); at -= 3) text.insert(at, ",");
+  for (auto at = std::ssize(text) - 3; at > (number < 0 ? 1 : 0); at -= 3) text.insert(at, 1, ',');
   return text;
 }
 
@@ -263,12 +263,13 @@ std::string FormatCell(const Cell& cell, Unit unit) {
       return absl::StrFormat("%.1f%%", value);
     case Unit::kCount:
       if (integer != nullptr) return Grouped(*integer);
+      if (std::abs(value) >= 1000 && std::abs(value) < 1e18) return Grouped(std::llround(value));
       break;
     case Unit::kNone:
       if (integer != nullptr) return std::to_string(*integer);
       break;
   }
-  return absl::StrFormat("%.4g", value);
+  return std::abs(value) >= 1000 ? absl::StrFormat("%.0f", value) : absl::StrFormat("%.4g", value);
 }
 
 std::unique_ptr<TableSink> MakeTableWriter(TableFormat format, std::ostream& out,

@@ -62,6 +62,7 @@ class ScratchTrace : public ScratchFile {
   explicit ScratchTrace(RunInfo run = {}, TraceBuilder::Options options = {})
       : builder_(Must(TraceBuilder::Create(path(), std::move(run), options))) {}
 
+  TraceBuilder& operator*() { return *builder_; }
   TraceBuilder* operator->() { return builder_.get(); }
 
   const TraceReader& Finish() {

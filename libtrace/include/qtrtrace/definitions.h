@@ -119,6 +119,30 @@ struct DefinitionCounts {
   uint32_t pauses = 0;
 };
 
+// One more than the highest operand that an event of this kind may have.
+constexpr uint32_t OperandLimit(EventKind kind, const DefinitionCounts& defined) {
+  switch (kind) {
+    case EventKind::kBirth:
+    case EventKind::kSizedBirth:
+      return defined.sites;
+    case EventKind::kEnter:
+    case EventKind::kEnterStatic:
+    case EventKind::kExit:
+    case EventKind::kUnwind:
+    case EventKind::kThrow:
+    case EventKind::kCatch:
+      return defined.methods;
+    case EventKind::kRoot:
+    case EventKind::kUnroot:
+    case EventKind::kHeld:
+      return static_cast<uint32_t>(RootKind::kVm) + 1;
+    case EventKind::kCollection:
+      return defined.pauses;
+    default:
+      return static_cast<int>(kind) < kEventKindCount ? kMaxOperand + 1 : 0;
+  }
+}
+
 // The bytes that an object takes. `length` is 0 unless its birth has one.
 inline uint64_t SizeOf(const Type& type, uint32_t length, uint32_t object_alignment) {
   const uint64_t size = type.base_size + uint64_t{length} * type.element_size;

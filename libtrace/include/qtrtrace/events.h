@@ -51,6 +51,15 @@ constexpr Op MakeOp(EventKind kind, uint32_t operand = 0) {
 constexpr EventKind KindOf(Op op) { return static_cast<EventKind>(op & ((1U << kKindBits) - 1)); }
 constexpr uint32_t OperandOf(Op op) { return op >> kKindBits; }
 
+constexpr bool IsBirth(EventKind kind) {
+  return kind == EventKind::kBirth || kind == EventKind::kSizedBirth;
+}
+
+// Whether the event advances the ticks clock.
+constexpr bool IsTick(EventKind kind) {
+  return kind >= EventKind::kEnter && kind <= EventKind::kUnwind;
+}
+
 // How many entries an event takes from the `objects` column.
 constexpr int ObjectCount(EventKind kind) {
   switch (kind) {

@@ -39,9 +39,10 @@ class TraceBuilder {
   // The wall clock before the next event, since the start of the run.
   void SetTime(uint64_t nanos);
 
-  // Appends any event; events.h lists what each kind takes.
+  // Appends any event; events.h lists what each kind takes. What it names must be defined.
   void Add(EventKind kind, uint32_t operand = 0, std::array<Handle, 2> objects = {},
            std::array<uint32_t, 3> numbers = {}) {
+    if (operand >= OperandLimit(kind, defined_)) return RefuseOperand(kind, operand);
     events_.Append({kind, operand, thread_, objects, numbers});
     if (events_.size() >= chunk_events_) Flush().IgnoreError();
   }
@@ -78,6 +79,7 @@ class TraceBuilder {
 
  private:
   TraceBuilder(std::unique_ptr<TraceWriter> writer, RunInfo run, uint32_t chunk_events);
+  void RefuseOperand(EventKind kind, uint32_t operand);
 
   std::unique_ptr<TraceWriter> writer_;
   uint32_t chunk_events_;
