@@ -42,7 +42,8 @@ packages_for() {
 need_build_tools() {
   local packages
   mapfile -t packages < <(packages_for build)
-  command -v javac >/dev/null || packages+=(openjdk-17-jdk-headless)
+  # The agent's Java class needs JDK 11 or later to compile.
+  [[ $(javac -version 2>&1) =~ javac\ [1-9][0-9] ]] || packages+=(openjdk-17-jdk-headless)
   need_packages "${packages[@]}"
 }
 
