@@ -1,22 +1,15 @@
 """Real programs run unchanged under the recorder, and their traces verify."""
 
-import json
 import shutil
 from pathlib import Path
 
 import pytest
-from project import BIN, ROOT, output_of, run
+from project import BIN, ROOT, ask, output_of, run
 
 HERE = Path(__file__).parent
 WORKLOADS = [ROOT / "tests/workloads/run", "--suite", HERE]
 
 pytestmark = pytest.mark.long
-
-
-def ask(subcommand, trace, *options):
-    return json.loads(
-        output_of(BIN / "qtr-replay", subcommand, trace, *options, "--format", "json")
-    )
 
 
 def assert_verifies(trace):

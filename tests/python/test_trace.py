@@ -1,5 +1,4 @@
 import inspect
-import json
 import pickle
 import re
 import signal
@@ -8,7 +7,7 @@ import time
 
 import pytest
 import qtrtrace
-from project import BIN, output_of
+from project import BIN, ask, output_of
 from qtrtrace import _native, _stream
 from toy_traces import CHURN_OBJECTS, write_churn, write_tree
 
@@ -35,10 +34,9 @@ def test_every_subcommand_is_a_documented_method():
     ],
 )
 def test_methods_agree_with_the_command_line(tree, name, words, arguments):
-    printed = output_of(BIN / "qtr-replay", name, tree.path, *words, "--format", "json")
     rows = list(getattr(tree, name)(**arguments))
     assert rows
-    assert rows == json.loads(printed)
+    assert rows == ask(name, tree.path, *words)
 
 
 def test_commands_take_paths_and_traces(tree, churn, tmp_path):
