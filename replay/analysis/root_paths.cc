@@ -3,6 +3,16 @@
 #include <algorithm>
 
 namespace qtrtrace {
+namespace {
+
+constexpr int kRootTiers = 3;
+
+int TierOf(RootKind kind) {
+  if (kind == RootKind::kClass || kind == RootKind::kThread) return 0;
+  return kind == RootKind::kFrame ? 2 : 1;
+}
+
+}  // namespace
 
 RootPaths::RootPaths(const HeapGraph& graph) : last_edges_(graph.objects.size()) {
   order_.reserve(graph.objects.size());
@@ -14,9 +24,9 @@ RootPaths::RootPaths(const HeapGraph& graph) : last_edges_(graph.objects.size())
     order_.push_back(node);
   };
   size_t next = 0;
-  for (const bool from_frames : {false, true}) {
+  for (int tier = 0; tier < kRootTiers; ++tier) {
     for (const HeapGraph::Root& root : graph.roots) {
-      if ((root.kind == RootKind::kFrame) != from_frames) continue;
+      if (TierOf(root.kind) != tier) continue;
       visit(root.node, {kNoIndex, static_cast<uint32_t>(root.kind)});
     }
     for (; next < order_.size(); ++next) {

@@ -122,9 +122,10 @@ TEST(ReferrersTest, HoldsEachEdgeOnce) {
   EXPECT_EQ(referrers.Of(0).size(), 1);
 }
 
-TEST(RootPathsTest, PrefersALongPathFromAThreadToAShortOneFromAFrame) {
+TEST(RootPathsTest, PrefersALongPathFromAThreadToAShortOneFromAPassingRoot) {
   const HeapGraph graph =
-      GraphOf({{4}, {2, 3}, {3}, {4}, {}}, {{0, RootKind::kFrame}, {1, RootKind::kThread}});
+      GraphOf({{4}, {2, 3}, {3}, {4}, {}, {4}},
+              {{0, RootKind::kFrame}, {5, RootKind::kJni}, {1, RootKind::kThread}});
   const RootPath path = RootPaths(graph).To(4);
   EXPECT_EQ(path.root.node, 1);
   EXPECT_EQ(path.root.kind, RootKind::kThread);

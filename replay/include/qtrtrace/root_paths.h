@@ -14,8 +14,8 @@ struct RootPath {
   std::vector<HeapGraph::Edge> edges;  // From the root on: each slot is in the previous object.
 };
 
-// For every node of a heap graph, a shortest path from a root. Paths from frames are the last
-// resort, since frames come and go.
+// For every node of a heap graph, a shortest path from a root. Classes and threads are preferred
+// and frames are the last resort, since the others come and go: even the JIT holds JNI references.
 class RootPaths {
  public:
   explicit RootPaths(const HeapGraph& graph);
