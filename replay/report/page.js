@@ -75,10 +75,7 @@ function drawTimeline() {
     borderWidth: 0,
     fill: index === 0 ? 'origin' : '-1',
   }));
-  const positions = data.timeline.map((row) => row.position);
-  const [min, max] = [0, Math.max(0, ...positions)];
-  const x = {...byteAxis('Allocated so far', max - min), min, max};
-  x.ticks.includeBounds = false;
+  const x = {...byteAxis('Allocated so far', data.timeline.at(-1)?.position ?? 0), bounds: 'data'};
   new Chart('timeline', {
     type: 'line',
     data: {datasets},
