@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 import pytest
+from heap_log import exact_collections
 from project import BIN, DEFAULT_JDK, output_of
 
 PROGRAMS = Path(__file__).parent / "programs"
@@ -24,8 +25,7 @@ def record(tmp_path_factory):
                 sources = [PROGRAMS / "Lives.java", PROGRAMS / "Server.java"]
                 output_of(DEFAULT_JDK / "bin/javac", "-d", folder, *sources)
             if not trace.exists():
-                # The heap's size decides the size of a reference, and when WeakHashMap is cleared.
-                java = [DEFAULT_JDK / "bin/java", "-Xms512m", "-Xmn256m", "-Xmx1g", "-cp", folder]
+                java = [DEFAULT_JDK / "bin/java", *exact_collections(trace), "-cp", folder]
                 recorder = [BIN / "qtr-record", "-o", trace, "--detail", detail]
                 output_of(*recorder, "--", *java, program, *arguments)
         return trace

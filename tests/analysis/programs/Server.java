@@ -51,7 +51,8 @@ public final class Server {
                 receipts = new Receipt(receipts);
             }
         }
+        System.gc();
         // The receipts die here, so a heap dump at exit would not show them.
-        System.out.println(receipts == null);
+        System.out.println(receipts == null || batch.isEmpty());
     }
 }
