@@ -50,8 +50,8 @@ void JNICALL OnThreadEnd(jvmtiEnv* /*jvmti*/, JNIEnv* jni, jthread thread) {
 void JNICALL OnClassLoadOrPrepare(jvmtiEnv* /*jvmti*/, JNIEnv* jni, jthread /*thread*/,
                                   jclass type) {
   WhileRecording([&] {
-    Heap::Session(Recorder::Get().heap, jni, ThreadContext::Current(jni).log())
-        .AnnounceClass(type, {.origin = Origin::kAllocated});
+    Heap::Session session(Recorder::Get().heap, jni, ThreadContext::Current(jni).log());
+    session.Interrupt([&] { session.AnnounceClass(type, {.origin = Origin::kAllocated}); });
   });
 }
 

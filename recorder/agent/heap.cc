@@ -16,6 +16,13 @@ Handle Heap::Session::Announce(jobject object, Birthplace birthplace) {
   return handle;
 }
 
+void Heap::Session::Interrupt(absl::FunctionRef<void()> body) {
+  const std::vector<Handle> held = log_.RecentMentions();
+  const uint32_t* cursor = log_.probe_state().cursor;
+  body();
+  if (log_.probe_state().cursor != cursor) log_.Release(held);
+}
+
 ClassInfo& Heap::Session::AnnounceClass(jclass type, Birthplace birthplace) {
   Announce(type, birthplace);
   ClassInfo& info = classes().Describe(jni_, type);
@@ -74,7 +81,11 @@ void Heap::Session::ForEachSlot(jobject object, const ClassInfo& type, SlotVisit
   // Reading a weak referent would keep it alive.
   for (const FieldInfo* field : type.slots) {
     if (field->slot == type.weak_slot) continue;
-    visit(field->slot, Local(jni_, jni_->GetObjectField(object, field->id)));
+    const Local value(jni_, jni_->GetObjectField(object, field->id));
+    // In a class that is no array, the VM borrows this field for a lock of its own.
+    const bool is_borrowed = type.varies_in_size && value != nullptr &&
+                             field->name == "componentType" && &ClassOf(value) != &type;
+    visit(field->slot, is_borrowed ? nullptr : static_cast<jobject>(value));
   }
 }
 

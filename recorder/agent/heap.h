@@ -48,6 +48,10 @@ class Heap {
 
     // If the object is new to the trace, announces it and all that is new behind it. 0 for null.
     Handle Announce(jobject object, Birthplace birthplace = {});
+    // Runs `body`, which may announce objects in the middle of a frame's instruction. See
+    // interruptions.h.
+    void Interrupt(absl::FunctionRef<void()> body);
+
     // Also announces the statics, once the class is prepared.
     ClassInfo& AnnounceClass(jclass type, Birthplace birthplace = {});
 

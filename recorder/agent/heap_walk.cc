@@ -8,8 +8,11 @@ namespace {
 constexpr size_t kWordsPerPart = size_t{1} << 20;
 
 // The VM fills in its preallocated errors, and takes them from their array, when memory runs out.
+// It also edits the error that it keeps for a class whose initializer has failed.
 bool IsWrittenOnlyByVm(const ClassInfo& type) {
-  return type.name == "java/lang/OutOfMemoryError" || type.name == "[Ljava/lang/OutOfMemoryError;";
+  return type.name == "java/lang/OutOfMemoryError" ||
+         type.name == "[Ljava/lang/OutOfMemoryError;" ||
+         type.name == "java/lang/ExceptionInInitializerError";
 }
 
 }  // namespace
@@ -65,7 +68,8 @@ void HeapWalk::Read(const Reached& reached) {
   part.slot_counts.push_back(part.slots.size() - first);
 }
 
-std::vector<SnapshotPart> HeapWalk::Finish(std::span<const StoreInFlight> in_flight) {
+std::vector<Handle> HeapWalk::Skip(std::span<const StoreInFlight> in_flight) {
+  std::vector<Handle> held;
   absl::flat_hash_map<Handle, std::vector<StoreInFlight>> by_holder;
   for (const StoreInFlight& store : in_flight) by_holder[store.holder].push_back(store);
   for (SnapshotPart& part : parts_) {
@@ -75,11 +79,14 @@ std::vector<SnapshotPart> HeapWalk::Finish(std::span<const StoreInFlight> in_fli
       if (stores == by_holder.end()) continue;
       for (const StoreInFlight& store : stores->second) {
         const uint32_t end = std::min(store.first_slot + store.slot_count, part.slot_counts[i]);
-        std::fill(slots + std::min(store.first_slot, end), slots + end, kSkippedSlot);
+        for (uint32_t slot = store.first_slot; slot < end; ++slot) {
+          const Handle value = std::exchange(slots[slot], kSkippedSlot);
+          if (value != 0 && value != kSkippedSlot) held.push_back(value);
+        }
       }
     }
   }
-  return std::move(parts_);
+  return held;
 }
 
 }  // namespace qtrtrace::agent

@@ -16,7 +16,10 @@ class HeapWalk {
   HeapWalk(Heap::Session& session, uint32_t snapshot) : session_(session), snapshot_(snapshot) {}
 
   void From(jobject root);
-  std::vector<SnapshotPart> Finish(std::span<const StoreInFlight> in_flight);
+  // Leaves the slots out of the comparison, and returns what they held. Those objects were still
+  // reachable, though the trace may already show them overwritten.
+  std::vector<Handle> Skip(std::span<const StoreInFlight> in_flight);
+  std::vector<SnapshotPart> TakeParts() { return std::move(parts_); }
 
  private:
   struct Reached {

@@ -7,13 +7,11 @@
 #include "recorder/agent/class_hook.h"
 #include "recorder/agent/probe_natives.h"
 #include "recorder/agent/recorder.h"
+#include "recorder/agent/stack_growth.h"
 #include "recorder/agent/thread_context.h"
 
 namespace qtrtrace::agent {
 namespace {
-
-// Probes and their temporaries make frames larger.
-constexpr int64_t kStackGrowth = 4;
 
 bool IsAmong(std::string_view name, std::initializer_list<std::string_view> names) {
   return std::ranges::count(names, name) > 0;
@@ -114,6 +112,15 @@ void SetArrayElement(NativeCall& call) {
     session.log().LogStore(session.Announce(array), call.Argument<jint>(2),
                            session.Announce(call.Argument<jobject>(3)), true);
   });
+}
+
+// (Class event, Object). Flight Recorder keeps its settings in a static of each event class.
+void ConfigureEventClass(NativeCall& call) {
+  if (!Recorder::Get().is_recording) return call.Proceed();
+  const ThreadLog::Busy busy(ThreadContext::Current(call.jni()).log());
+  call.Proceed();
+  AfterSuccess(call,
+               [&](Heap::Session& session) { session.RescanStatics(call.Argument<jclass>(1)); });
 }
 
 // (boolean publicOnly). The field that the agent has added is the last.
@@ -224,6 +231,9 @@ NativeRule RuleFor(const MethodName& method) {
   }
   if (is("java/lang/reflect/Array", "set")) return {.around = SetArrayElement};
   if (is("java/lang/Class", "getDeclaredFields0")) return {.around = HideThreadStateField};
+  if (is("jdk/jfr/internal/JVM", "setHandler") || is("jdk/jfr/internal/JVM", "setConfiguration")) {
+    return {.around = ConfigureEventClass};
+  }
   if (is("java/lang/Thread", "start0")) return {.around = StartWithLargerStack};
   if (is("java/lang/System", "registerNatives")) return {.around = RegisterProbesToo};
   if (is("sun/instrument/InstrumentationImpl", "setHasRetransformableTransformers")) {

@@ -1,5 +1,7 @@
 #include "recorder/agent/jni_hooks.h"
 
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <cstdarg>
 
@@ -14,6 +16,16 @@ using Table = JNINativeInterface_;
 const Table* original = nullptr;
 
 bool IsProgramCall() { return !AgentCalls::AreUnderWay() && Recorder::Get().is_recording; }
+
+// dladdr searches the library's symbols, which is slow, and calls come from few places.
+const void* LibraryOf(const void* code) {
+  static auto& mutex = *new std::mutex();
+  static auto& known = *new absl::flat_hash_map<const void*, const void*>();
+  const std::lock_guard lock(mutex);
+  const auto [found, is_new] = known.try_emplace(code);
+  if (Dl_info info; is_new && dladdr(code, &info) != 0) found->second = info.dli_fbase;
+  return found->second;
+}
 
 // Runs `body` in the calling thread's context, unless the call is the agent's own.
 template <typename Body>
@@ -50,6 +62,14 @@ struct Receiving<kMember, kOrigin> {
 template <Origin kOrigin, auto... kMembers>
 void HookResults(Table& table) {
   ((table.*kMembers = Receiving<kMembers, kOrigin>::Call), ...);
+}
+
+// Unsafe.allocateInstance is built on this in JDK 8 and 11. It has a probe, and no native frame.
+jobject JNICALL AllocObject(JNIEnv* jni, jclass type) {
+  const bool is_from_vm = LibraryOf(__builtin_return_address(0)) ==
+                          LibraryOf(reinterpret_cast<void*>(original->AllocObject));
+  jobject made = original->AllocObject(jni, type);
+  return is_from_vm ? made : Received(jni, made, Origin::kAllocated);
 }
 
 // The variadic functions pass through their va_list forms, which are hooked.
@@ -167,12 +187,12 @@ void InstallJniHooks(jvmtiEnv* jvmti) {
   original = unhooked;
   Table& table = *hooked.data;
 
-  HookResults<Origin::kAllocated, &Table::AllocObject, &Table::NewObjectV, &Table::NewObjectA,
-              &Table::NewString, &Table::NewStringUTF, &Table::NewObjectArray,
-              &Table::NewBooleanArray, &Table::NewByteArray, &Table::NewCharArray,
-              &Table::NewShortArray, &Table::NewIntArray, &Table::NewLongArray,
-              &Table::NewFloatArray, &Table::NewDoubleArray, &Table::NewDirectByteBuffer,
-              &Table::ToReflectedMethod, &Table::ToReflectedField>(table);
+  HookResults<Origin::kAllocated, &Table::NewObjectV, &Table::NewObjectA, &Table::NewString,
+              &Table::NewStringUTF, &Table::NewObjectArray, &Table::NewBooleanArray,
+              &Table::NewByteArray, &Table::NewCharArray, &Table::NewShortArray,
+              &Table::NewIntArray, &Table::NewLongArray, &Table::NewFloatArray,
+              &Table::NewDoubleArray, &Table::NewDirectByteBuffer, &Table::ToReflectedMethod,
+              &Table::ToReflectedField>(table);
   HookResults<Origin::kDiscovered, &Table::GetObjectField, &Table::GetStaticObjectField,
               &Table::GetObjectArrayElement, &Table::NewLocalRef, &Table::ExceptionOccurred,
               &Table::CallObjectMethodV, &Table::CallObjectMethodA, &Table::CallStaticObjectMethodV,
@@ -183,6 +203,7 @@ void InstallJniHooks(jvmtiEnv* jvmti) {
   table.CallStaticObjectMethod = CallVariadic<&Table::CallStaticObjectMethodV, jclass>;
   table.CallNonvirtualObjectMethod =
       CallVariadic<&Table::CallNonvirtualObjectMethodV, jobject, jclass>;
+  table.AllocObject = AllocObject;
   table.SetObjectField = SetObjectField;
   table.SetStaticObjectField = SetStaticObjectField;
   table.SetObjectArrayElement = SetObjectArrayElement;

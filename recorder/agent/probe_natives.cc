@@ -88,6 +88,10 @@ void EndVirtualThread(JNIEnv* jni, jobject thread) {
   ThreadContext::Current(jni).EndVirtualThread(jni, thread);
 }
 
+void BeginUpcall(JNIEnv* jni) { Recorder::Get().upcalls.Begin(ThreadContext::Current(jni).log()); }
+
+void EndUpcall(JNIEnv* jni) { Recorder::Get().upcalls.End(ThreadContext::Current(jni).log()); }
+
 jint ClaimSiteOf(JNIEnv* jni, jobject object) { return static_cast<jint>(ClaimSite(jni, object)); }
 
 jclass JNICALL ProbeClassNamed(JNIEnv* jni, jclass probe_class, jstring name) {
@@ -101,7 +105,9 @@ jclass JNICALL ProbeClassNamed(JNIEnv* jni, jclass probe_class, jstring name) {
 // These run in a session.
 
 jint Discover(Heap::Session& session, jobject object) {
-  return static_cast<jint>(session.Announce(object));
+  Handle handle = 0;
+  session.Interrupt([&] { handle = session.Announce(object); });
+  return static_cast<jint>(handle);
 }
 
 void Adopt(Heap::Session& session, jobject object, jint site) {
@@ -178,10 +184,13 @@ jint ResolveOffset(Heap::Session& session, jobject base, jlong offset) {
 }
 
 void ResolveConstant(Heap::Session& session, jobject value, jobject owner, jint location) {
-  const Handle constant =
-      session.Announce(value, {static_cast<uint32_t>(location), Origin::kAllocated});
-  const ClassInfo* holder = NamedClass(session, owner, Recorder::Get().catalog.location(location));
-  if (holder != nullptr && constant != 0) session.PinToClass(*holder, constant);
+  session.Interrupt([&] {
+    const Handle constant =
+        session.Announce(value, {static_cast<uint32_t>(location), Origin::kAllocated});
+    const ClassInfo* holder =
+        NamedClass(session, owner, Recorder::Get().catalog.location(location));
+    if (holder != nullptr && constant != 0) session.PinToClass(*holder, constant);
+  });
   Resolve(location, 1, 0);
 }
 
@@ -207,6 +216,13 @@ void ClassInitialized(Heap::Session& session, jobject type, jint location, jbool
   recorder.index.MarkInitialized(at.loader, at.class_name);
   if (scan_statics != 0 && type != nullptr) session.RescanStatics(static_cast<jclass>(type));
   session.log().Publish();
+}
+
+void ReportGap(Heap::Session& /*session*/, jint location) {
+  Recorder& recorder = Recorder::Get();
+  if (recorder.tables.locations[location].exchange(1) == 0) {
+    recorder.catalog.Add(*recorder.catalog.location(location).gap);
+  }
 }
 
 // Gives a function JNI's calling convention, a guard, and a session if it asks for one.
@@ -250,6 +266,8 @@ void RegisterProbeNatives(JNIEnv* jni) {
       Bound("switchThread", "(I)V", Native<SwitchThread>::Call),
       Bound("startVirtualThread", "(" O ")I", Native<StartVirtualThread>::Call),
       Bound("endVirtualThread", "(" O ")V", Native<EndVirtualThread>::Call),
+      Bound("beginUpcall", "()V", Native<BeginUpcall>::Call),
+      Bound("endUpcall", "()V", Native<EndUpcall>::Call),
       Bound("claimSite", "(" O ")I", Native<ClaimSiteOf>::Call),
       Bound("probeClassNamed", "(Ljava/lang/String;)Ljava/lang/Class;", ProbeClassNamed),
       Bound("discover", "(" O ")I", Native<Discover>::Call),
@@ -262,6 +280,7 @@ void RegisterProbeNatives(JNIEnv* jni) {
       Bound("resolvePrimitive", "(I)V", Native<ResolvePrimitive>::Call),
       Bound("resolveOffset", "(" O "J)I", Native<ResolveOffset>::Call),
       Bound("resolveConstant", "(" O O "I)V", Native<ResolveConstant>::Call),
+      Bound("reportGap", "(I)V", Native<ReportGap>::Call),
       Bound("pin", "(" O O ")V", Native<Pin>::Call),
       Bound("referenceEnqueued", "(" O ")V", Native<ReferenceEnqueued>::Call),
       Bound("classInitialized", "(" O "IZ)V", Native<ClassInitialized>::Call),

@@ -13,6 +13,7 @@
 #include "recorder/agent/frame_liveness.h"
 #include "recorder/agent/handle_space.h"
 #include "recorder/agent/heap.h"
+#include "recorder/agent/interruptions.h"
 #include "recorder/agent/options.h"
 #include "recorder/agent/output.h"
 #include "recorder/agent/roots.h"
@@ -56,6 +57,7 @@ class Recorder {
   ClassTable classes;
   Heap heap;
   HandleSpace handles;
+  Upcalls upcalls;
   RootFinder roots;
   Snapshots snapshots;
   ServiceThread service;

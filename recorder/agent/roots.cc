@@ -10,7 +10,7 @@ constexpr jlong kVirtualThreadTag = -1;
 struct Reported {
   jlong tag = 0;
   RootKind kind = RootKind::kVm;
-  bool is_local = false;
+
   jvmtiHeapReferenceInfoStackLocal frame = {};
 };
 
@@ -47,7 +47,6 @@ jint JNICALL OnReference(jvmtiHeapReferenceKind kind, const jvmtiHeapReferenceIn
   if (referrer_tag != nullptr || kind == JVMTI_HEAP_REFERENCE_SYSTEM_CLASS) return 0;
   if (*tag == 0) *tag = ++search.tag_count;
   Reported& root = search.reported.emplace_back(Reported{*tag, RootKindOf(kind)});
-  root.is_local = root.kind == RootKind::kFrame || kind == JVMTI_HEAP_REFERENCE_JNI_LOCAL;
   if (root.kind == RootKind::kFrame) root.frame = info->stack_local;
   return 0;
 }
@@ -95,12 +94,12 @@ std::vector<Root> RootFinder::Find(JNIEnv* jni, absl::FunctionRef<void()> at_saf
 
   std::vector<Root> roots;
   FrameLiveness liveness(jvmti_, jni, code_);
-  for (const auto& [tag, kind, is_local, frame] : search.reported) {
+  for (const auto& [tag, kind, frame] : search.reported) {
     if (objects[tag] == nullptr ||
         (kind == RootKind::kFrame && !liveness.Holds(frame.method, frame.location, frame.slot))) {
       continue;
     }
-    roots.push_back({std::exchange(objects[tag], nullptr), kind, is_local});
+    roots.push_back({std::exchange(objects[tag], nullptr), kind});
   }
   return roots;
 }

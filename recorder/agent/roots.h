@@ -32,7 +32,6 @@ class Tagger {
 struct Root {
   jobject object = nullptr;  // A local reference.
   RootKind kind = RootKind::kVm;
-  bool may_be_unborn = false;  // A frame can hold an object before its birth.
 };
 
 class RootFinder {

@@ -68,7 +68,12 @@ void Snapshots::AnnounceInitialHeap(JNIEnv* jni, absl::FunctionRef<void()> open_
         recorder_.index.MarkInitialized(info.loader, info.name);
       }
     });
-    for (const Root& root : roots) session.Announce(root.object, initial);
+    for (const Root& root : roots) {
+      // Arrays among the VM's roots are its own tables, such as each class's resolved constants.
+      if (root.kind == RootKind::kVm && session.ClassOf(root.object).kind != TypeKind::kInstance)
+        continue;
+      session.Announce(root.object, initial);
+    }
   }
   log.Close();
 }
@@ -87,17 +92,17 @@ void Snapshots::Take(JNIEnv* jni, Kind kind) {
   Heap::Session session(recorder_.heap, jni, log);
   HeapWalk walk(session, count_);
   Batch batch;
+  const auto hold = [&](Handle object, RootKind root_kind) {
+    batch.own_words.push_back(object);
+    batch.own_words.push_back(RecordOp(EventKind::kHeld, static_cast<uint32_t>(root_kind)));
+  };
   for (const Root& root : roots) {
-    if (root.may_be_unborn && !recorder_.heap.IsAnnounced(HashOf(recorder_.jvmti, root.object))) {
-      continue;
-    }
-    batch.own_words.push_back(session.Announce(root.object));
-    batch.own_words.push_back(RecordOp(EventKind::kHeld, static_cast<uint32_t>(root.kind)));
+    // The others are the VM's own, or are about to be born.
+    const Handle handle = HashOf(recorder_.jvmti, root.object);
+    if (!recorder_.heap.IsAnnounced(handle)) continue;
+    hold(handle, root.kind);
     if (kind != Kind::kRoots) walk.From(root.object);
   }
-  batch.own_words.push_back(RecordOp(EventKind::kSnapshot, count_++));
-  batch.segments.push_back(
-      {.words = batch.own_words, .thread = kVmThread, .nanos = recorder_.clock.NanosSinceStart()});
   if (kind != Kind::kRoots) {
     ForEachLoadedClass(recorder_.jvmti, [&](jclass type) {
       const ClassInfo& info = session.classes().Describe(jni, type);
@@ -107,7 +112,12 @@ void Snapshots::Take(JNIEnv* jni, Kind kind) {
   }
   recorder_.sequencer.Interpose(
       [&](std::span<const StoreInFlight> in_flight) {
-        batch.snapshot = walk.Finish(in_flight);
+        for (const Handle object : walk.Skip(in_flight)) hold(object, RootKind::kFrame);
+        batch.snapshot = walk.TakeParts();
+        batch.own_words.push_back(RecordOp(EventKind::kSnapshot, count_++));
+        batch.segments.push_back({.words = batch.own_words,
+                                  .thread = kVmThread,
+                                  .nanos = recorder_.clock.NanosSinceStart()});
         return std::move(batch);
       },
       kind == Kind::kFinal);

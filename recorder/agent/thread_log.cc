@@ -4,6 +4,27 @@
 #include <utility>
 
 namespace qtrtrace::agent {
+namespace {
+
+constexpr size_t kLookBackWords = 512;
+
+// Returns whether it met an event that makes time advance.
+bool AddMentions(std::span<const uint32_t> words, std::vector<Handle>& mentions) {
+  while (!words.empty()) {
+    const bool is_release = (words.back() & kRecordBit) == 0;
+    const EventKind kind = is_release ? EventKind::kRelease : KindOf(words.back());
+    const size_t size = is_release ? 1 : ObjectCount(kind) + NumberCount(kind) + 1;
+    if (size > words.size()) return true;
+    for (const Handle object : words.last(size).first(ObjectCount(kind))) {
+      if (object != 0) mentions.push_back(object);
+    }
+    if (kind >= EventKind::kBirth && kind <= EventKind::kCopy) return true;
+    words = words.first(words.size() - size);
+  }
+  return false;
+}
+
+}  // namespace
 
 ThreadLog::Busy::Busy(ThreadLog& log) : log_(log) {
   while (++log.busy_ == 1 && log.clock_.halted()) {
@@ -30,8 +51,26 @@ void ThreadLog::Append(std::initializer_list<uint32_t> words, uint32_t op) {
   probe_.cursor.store(at, std::memory_order_release);
 }
 
+std::span<const uint32_t> ThreadLog::Tail() const {
+  const std::span<const uint32_t> filled(block_.words.get(), probe_.cursor.load());
+  return filled.last(std::min(filled.size(), kLookBackWords));
+}
+
+std::vector<Handle> ThreadLog::RecentMentions() const {
+  std::vector<Handle> mentions;
+  const std::span<const uint32_t> tail = Tail();
+  if (!AddMentions(tail, mentions)) {
+    const size_t more = std::min(last_block_tail_.size(), kLookBackWords - tail.size());
+    AddMentions(std::span(last_block_tail_).last(more), mentions);
+  }
+  std::ranges::sort(mentions);
+  mentions.erase(std::ranges::unique(mentions).begin(), mentions.end());
+  return mentions;
+}
+
 uint32_t* ThreadLog::Refill() {
   if (probe_.cursor.load(std::memory_order_relaxed) >= probe_.limit) {
+    last_block_tail_.assign(Tail().begin(), Tail().end());
     Block next = pool_.Take(may_wait_);
     pool_.Retire(block_);
     const std::lock_guard lock(mutex_);

@@ -39,8 +39,14 @@ class ThreadLog {
   ProbeState& probe_state() { return probe_; }
 
   void Release(Handle object) { Append({object}); }
+  void Release(std::span<const Handle> objects) {
+    for (const Handle object : objects) Release(object);
+  }
   void Log(EventKind kind, uint32_t operand, std::initializer_list<uint32_t> objects_and_numbers);
   void LogStore(Handle holder, uint32_t slot, Handle value, bool is_element);
+
+  // The objects named by the thread's last birth or store, and since. Looks back a bounded way.
+  std::vector<Handle> RecentMentions() const;
 
   // Makes room for a record in the current epoch, and returns the cursor.
   uint32_t* Refill();
@@ -81,6 +87,7 @@ class ThreadLog {
   void Append(std::initializer_list<uint32_t> words, uint32_t op = 0);
   void CloseSegment(Block finished = {});
   void EnterEpoch(uint64_t epoch, bool is_owner);
+  std::span<const uint32_t> Tail() const;
   std::optional<StoreInFlight> LastStore(const uint32_t* cursor) const;
 
   ProbeState probe_;
@@ -89,6 +96,7 @@ class ThreadLog {
   const bool may_wait_;
   uint64_t epoch_ = 0;
   std::atomic<int> busy_ = 0;
+  std::vector<uint32_t> last_block_tail_;
 
   std::mutex mutex_;
   Block block_;

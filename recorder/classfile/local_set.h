@@ -22,6 +22,7 @@ class LocalSet {
   }
 
   bool empty() const { return low_ == 0 && !high_; }
+  size_t size() const { return std::popcount(low_) + (high_ ? high_->size() : 0); }
   bool Has(uint32_t slot) const {
     return slot < kBits ? (low_ >> slot & 1) != 0 : high_ && high_->Has(slot - kBits);
   }

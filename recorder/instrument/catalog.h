@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <string_view>
@@ -25,6 +26,7 @@ struct Location {
   std::string class_name;
   std::string field_name;
   std::string field_descriptor;
+  std::unique_ptr<Gap> gap;  // What the trace lacks if this place is ever reached.
 };
 
 // Thread-safe.

@@ -24,49 +24,20 @@ std::string_view SourceFile(const ClassFile& file) {
   return source == nullptr ? "" : file.pool.Utf8(classfile::ByteReader(source->bytes).U2());
 }
 
-void AddMethodGap(const ClassFile& file, const Member& method, std::string reason,
-                  Catalog& catalog) {
-  catalog.Add(
-      Gap{classfile::JavaName(file.name()) + "." + classfile::ToUtf8(file.pool.Utf8(method.name)),
-          std::move(reason)});
-}
-
-// What is lost at this fidelity, if anything.
-std::string_view Loss(Fidelity fidelity, Detail detail) {
-  switch (fidelity) {
-    case Fidelity::kFull:
-      return "";
-    case Fidelity::kCompact:
-      return detail == Detail::kUses ? "its uses are not recorded" : "";
-    case Fidelity::kStoresOnly:
-      return "only its stores are recorded";
-    case Fidelity::kNone:
-      break;
-  }
-  return "it is not recorded";
-}
-
 // Replaces the attribute's bytes with the most faithful rewriting that fits.
 void RewriteCode(ClassFile& file, const MethodBody& body, ClassContext& context,
                  classfile::Attribute& attribute) {
   const size_t pool_size = file.pool.size();
-  std::string obstacle;
   for (const Fidelity fidelity :
        {Fidelity::kFull, Fidelity::kCompact, Fidelity::kStoresOnly, Fidelity::kNone}) {
     try {
       attribute.bytes = file.Own(
           classfile::EncodeCode(RewriteMethod(body, context, fidelity), file, body.member));
-    } catch (const classfile::LimitError& error) {
+      return;
+    } catch (const classfile::LimitError&) {
       context.constants.Truncate(pool_size);
       if (fidelity == Fidelity::kNone) throw;
-      obstacle = error.what();
-      continue;
     }
-    if (const std::string_view loss = Loss(fidelity, context.detail); !loss.empty()) {
-      AddMethodGap(file, body.member, std::string(loss) + ": probes would take " + obstacle,
-                   context.catalog);
-    }
-    return;
   }
 }
 
@@ -83,7 +54,7 @@ std::optional<std::string> ClassRewriter::Rewrite(const Input& input, MethodVisi
     EffectTable effects(file, facts, index_, options_.unsafe_class);
     ClassContext context = {catalog_, options_.detail, input.loader, ProbeConstants(file.pool),
                             SourceFile(file)};
-    context.initializes_late = facts.awaits_initializer && !file.name().starts_with("java/");
+    context.initializes_late = facts.awaits_initializer && !IsJdkClass(file.name());
     for (Member& method : file.methods) {
       classfile::Attribute* attribute = file.Find(method.attributes, "Code");
       if (attribute == nullptr) continue;
@@ -95,7 +66,7 @@ std::optional<std::string> ClassRewriter::Rewrite(const Input& input, MethodVisi
         visit({file.name(), file.pool.Utf8(method.name), file.pool.Utf8(method.descriptor)},
               attribute->bytes);
       } catch (const FormatError& error) {
-        AddMethodGap(file, method, std::string("it is not recorded: ") + error.what(), catalog_);
+        catalog_.Add(MethodGap(file, method, std::string("it has no probes: ") + error.what()));
       }
     }
     if (!input.is_hidden) index_.Add(file.name(), std::move(facts));

@@ -144,7 +144,9 @@ Effect EffectTable::OfConstant(uint32_t index) const {
     return effect;
   }
   effect.result = Result::kPermanent;
-  if (tag != Tag::kClass) effect.action = Action::kConstant;
+  // The agent is told when a class is loaded, but not when an array class is made.
+  if (tag != Tag::kClass || file_.pool.ClassName(index).starts_with('['))
+    effect.action = Action::kConstant;
   return effect;
 }
 

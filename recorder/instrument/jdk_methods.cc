@@ -67,6 +67,10 @@ void ApplyObjectRules(const classfile::MemberRef& callee, Effect& effect) {
 
 }  // namespace
 
+bool IsJdkClass(std::string_view name) {
+  return StartsWithAny(name, {"java/", "jdk/", "sun/", "com/sun/crypto/"});
+}
+
 void ApplyJdkCallRules(const classfile::MemberRef& callee, std::string_view unsafe_class,
                        Effect& effect) {
   ApplyObjectRules(callee, effect);
@@ -114,9 +118,33 @@ bool IsUntouchable(const classfile::ClassFile& file, const classfile::Member& me
          StartsWithAny(name, {"get", "put", "compareAnd", "weakCompareAnd"});
 }
 
+bool IsLoadClass(const classfile::ClassFile& file, const classfile::Member& method) {
+  return file.pool.Utf8(method.name) == "loadClass" && !method.Is(classfile::kAccStatic) &&
+         file.pool.Utf8(method.descriptor) == "(Ljava/lang/String;)Ljava/lang/Class;";
+}
+
+bool IsUpcall(const classfile::ClassFile& file, const classfile::Member& method) {
+  const std::string_view name = file.pool.Utf8(method.name);
+  if (name == "<clinit>") return IsJdkClass(file.name());
+  if (file.name() == "java/lang/invoke/MethodHandleNatives") {
+    return IsOneOf(name, {"linkCallSite", "linkMethod", "linkMethodHandleConstant",
+                          "linkDynamicConstant", "findMethodHandleType"});
+  }
+  return IsLoadClass(file, method) || (file.name() == "java/lang/ClassLoader" &&
+                                       IsOneOf(name, {"findNative", "checkPackageAccess"}));
+}
+
+bool ReceivesFromVm(const classfile::ClassFile& file, const classfile::Member& method) {
+  const std::string_view owner = file.name();
+  return IsUpcall(file, method) ||
+         (owner.starts_with("java/lang/") && file.pool.Utf8(method.name) == "<init>" &&
+          (owner.ends_with("Exception") || owner.ends_with("Error") ||
+           owner == "java/lang/Thread"));
+}
+
 bool IsTimed(const classfile::ClassFile& file, const classfile::Member& method) {
   const std::string_view owner = file.name();
-  if (!StartsWithAny(owner, {"java/", "jdk/", "sun/", "com/sun/"})) {
+  if (!IsJdkClass(owner)) {
     return !file.HasAnnotation(method, "Hidden;");
   }
   if (IsOneOf(owner, {"java/lang/Math", "java/lang/StrictMath", "java/lang/VirtualThread"}) ||

@@ -8,6 +8,8 @@
 
 namespace qtrtrace::instrument {
 
+bool IsJdkClass(std::string_view name);
+
 // Adjusts the effect of a call whose work a probe inside the callee would miss: the callee is
 // native, or the compilers replace it.
 void ApplyJdkCallRules(const classfile::MemberRef& callee, std::string_view unsafe_class,
@@ -16,6 +18,13 @@ void ApplyJdkCallRules(const classfile::MemberRef& callee, std::string_view unsa
 // Whether the method must stay as it is.
 bool IsUntouchable(const classfile::ClassFile& file, const classfile::Member& method,
                    const classfile::Code& code, std::string_view unsafe_class);
+
+// Whether the VM calls the method to load or link something, where the caller expects no code to
+// run. Callers do expect class initializers, except that of a static method's own class.
+bool IsUpcall(const classfile::ClassFile& file, const classfile::Member& method);
+// Whether the VM may call the method with objects that it has just made.
+bool ReceivesFromVm(const classfile::ClassFile& file, const classfile::Member& method);
+bool IsLoadClass(const classfile::ClassFile& file, const classfile::Member& method);
 
 // Whether to record entries and exits. They are left out where they would depend on the compiler,
 // or be on different threads, and for the frames that stack traces hide.

@@ -2,7 +2,15 @@
 
 #include <algorithm>
 
+#include "recorder/classfile/descriptor.h"
+
 namespace qtrtrace::instrument {
+
+Gap MethodGap(const classfile::ClassFile& file, const classfile::Member& method,
+              std::string reason) {
+  return {classfile::JavaName(file.name()) + "." + classfile::ToUtf8(file.pool.Utf8(method.name)),
+          std::move(reason)};
+}
 
 MethodBody::MethodBody(const classfile::ClassFile& file, const classfile::Member& member,
                        classfile::Code decoded, EffectTable& table)
@@ -16,6 +24,16 @@ MethodBody::MethodBody(const classfile::ClassFile& file, const classfile::Member
   keeps_receiver = has_receiver() && std::ranges::none_of(code.instructions, [](const auto& each) {
                      return classfile::IsStore(each.op) && each.operand == 0;
                    });
+}
+
+classfile::LocalSet MethodBody::ReferenceArguments() const {
+  classfile::LocalSet arguments;
+  uint32_t local = 0;
+  for (const classfile::VerificationType type : code.entry_frame.locals) {
+    arguments.Set(local, type.value >= classfile::VerificationType::kFirstParameter);
+    local += type.words();
+  }
+  return arguments;
 }
 
 bool MethodBody::IsInOwnHandler(uint32_t instruction) const {

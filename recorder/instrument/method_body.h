@@ -3,11 +3,15 @@
 #include <string_view>
 #include <vector>
 
+#include "qtrtrace/definitions.h"
 #include "recorder/classfile/code.h"
 #include "recorder/classfile/liveness.h"
 #include "recorder/instrument/effects.h"
 
 namespace qtrtrace::instrument {
+
+Gap MethodGap(const classfile::ClassFile& file, const classfile::Member& method,
+              std::string reason);
 
 // A freshly decoded method without subroutines, and the facts that every pass needs.
 struct MethodBody {
@@ -17,6 +21,9 @@ struct MethodBody {
   uint32_t size() const { return code.instructions.size(); }
   bool has_receiver() const { return !member.Is(classfile::kAccStatic); }
   bool is_synchronized() const { return member.Is(classfile::kAccSynchronized); }
+
+  // The locals that hold them on entry. The receiver is none.
+  classfile::LocalSet ReferenceArguments() const;
 
   // Whether the instruction is covered by the handler that it belongs to, as in the code that
   // javac generates to unlock a monitor. The compilers give up on a call in such a place.

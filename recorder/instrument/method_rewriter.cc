@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 
 #include "absl/container/flat_hash_map.h"
 #include "recorder/classfile/stack_map.h"
+#include "recorder/instrument/jdk_methods.h"
 #include "recorder/instrument/operand_stack.h"
 #include "recorder/instrument/probe_emitter.h"
 #include "recorder/instrument/release_plan.h"
@@ -80,7 +82,7 @@ class MethodRewriter {
     }
     SetCover({});
     out_.Bind(body_.size());
-    for (const Pad& pad : pads_[body_.size()]) EmitRethrow(pad);
+    EmitRethrows(pads_[body_.size()]);
 
     code_.max_stack = old.max_stack + ProbeEmitter::kExtraStack + 1;
     code_.max_locals = (logs_releases_ ? stack_.local_count() : old.max_locals);
@@ -171,8 +173,11 @@ class MethodRewriter {
     if (const auto pads = pads_.find(i); pads != pads_.end()) EmitPads(i, pads->second);
     out_.Bind(i);
     AddFrame(i, i, {});
+    if (const uint32_t home = stack_.TemporaryForException(i); home != OperandStack::kNoHome) {
+      SetCover(BareCoverAt(i));
+      Spill(home);
+    }
     SetCover(CoverAt(i));
-    Spill(stack_.TemporaryForException(i));
 
     const ReleasePlan::Step& step = plan_.At(i);
     LocalSet released = step.release;
@@ -220,27 +225,46 @@ class MethodRewriter {
     }
   }
 
-  void EmitRethrow(const Pad& pad) {
-    out_.Bind(pad.label);
-    if (has_frames_) {
-      Frame frame = {pad.label, {}, {context_.constants.Type("java/lang/Throwable")}};
-      if (pad.kind == Pad::kRethrowUnborn) {
-        frame.locals.push_back({VerificationType::kUninitializedThis});
+  // A pad with much to release leaves part of it to a smaller one. Without that, the pads of a
+  // method with many locals would grow with their square.
+  void EmitRethrows(std::vector<Pad> pads) {
+    constexpr size_t kLargestWhole = 8;
+    std::ranges::stable_sort(pads, {}, [](const Pad& pad) { return pad.released.size(); });
+    std::vector<Pad> shared;
+    for (const Pad& pad : pads) {
+      BindRethrow(pad.label, pad);
+      const auto rest = std::find_if(shared.rbegin(), shared.rend(), [&](const Pad& smaller) {
+        return smaller.kind == pad.kind && pad.released.Includes(smaller.released);
+      });
+      const std::optional<Pad> tail = rest == shared.rend() ? std::nullopt : std::optional(*rest);
+      // The verifier refuses a backward jump while the receiver is unborn.
+      if (pad.released.size() >= kLargestWhole && pad.kind == Pad::kRethrow) {
+        out_.Emit({kNop});  // The compilers refuse a jump to a handler's first instruction.
+        BindRethrow(shared.emplace_back(Pad{pad.kind, pad.released, code_.AddLabel(0)}).label, pad);
       }
-      Declare(pad.released, code_.frames.emplace_back(std::move(frame)));
+      out_.Release(tail ? pad.released - tail->released : pad.released);
+      if (tail) {
+        out_.Jump(kGoto, tail->label);
+      } else {
+        probes_.Unwind();
+        out_.Emit({kAthrow});
+      }
     }
-    out_.Release(pad.released);
-    probes_.Unwind();
-    out_.Emit({kAthrow});
+  }
+
+  void BindRethrow(Label label, const Pad& pad) {
+    out_.Bind(label);
+    if (!has_frames_) return;
+    Frame frame = {label, {}, {context_.constants.Type("java/lang/Throwable")}};
+    if (pad.kind == Pad::kRethrowUnborn)
+      frame.locals.push_back({VerificationType::kUninitializedThis});
+    Declare(pad.released, code_.frames.emplace_back(std::move(frame)));
   }
 
   // The JVM asks each class loader for the probe class. Answering here keeps that from the
   // loader's own code, which might refuse, or show that it was asked.
   void HideProbeClassFromLoader() {
-    if (body_.name != "loadClass" || !body_.has_receiver() ||
-        body_.file.pool.Utf8(body_.member.descriptor) != "(Ljava/lang/String;)Ljava/lang/Class;") {
-      return;
-    }
+    if (!IsLoadClass(body_.file, body_.member)) return;
     const Label other_class = code_.AddLabel(0);
     out_.Local(kAload, 1);
     out_.Call(Probe::kProbeClassNamed);

@@ -7,6 +7,19 @@ namespace qtrtrace::instrument {
 
 using namespace classfile;  // NOLINT(google-build-using-namespace): opcodes.
 
+namespace {
+
+// What is lost at this fidelity, if anything.
+const char* Loss(Fidelity fidelity, Detail detail) {
+  if (fidelity == Fidelity::kNone) return "it is too long for any probes";
+  if (fidelity == Fidelity::kStoresOnly) return "it is too long for more than its stores";
+  if (fidelity == Fidelity::kCompact && detail == Detail::kUses)
+    return "it is too long for its uses";
+  return nullptr;
+}
+
+}  // namespace
+
 ProbeEmitter::ProbeEmitter(const MethodBody& body, const OperandStack& stack, ClassContext& context,
                            Fidelity fidelity, Assembler& out)
     : body_(body),
@@ -16,9 +29,19 @@ ProbeEmitter::ProbeEmitter(const MethodBody& body, const OperandStack& stack, Cl
       out_(out),
       timed_(context.detail != Detail::kLifetimes && fidelity <= Fidelity::kCompact &&
              IsTimed(body.file, body.member)),
-      locks_(body.is_synchronized() && fidelity != Fidelity::kNone) {}
+      locks_(body.is_synchronized() && fidelity != Fidelity::kNone),
+      interrupts_(fidelity <= Fidelity::kCompact && IsUpcall(body.file, body.member)) {}
 
 void ProbeEmitter::Entry() {
+  if (const char* loss = Loss(fidelity_, context_.detail)) {
+    auto gap = std::make_unique<Gap>(MethodGap(body_.file, body_.member, loss));
+    out_.Call(Probe::kIncomplete, context_.catalog.Add(Location{.gap = std::move(gap)}));
+  }
+  if (interrupts_) out_.Call(Probe::kInterrupting);
+  // Announcing these now gives them the same birth at every level of detail.
+  if (fidelity_ <= Fidelity::kCompact && ReceivesFromVm(body_.file, body_.member)) {
+    out_.Release(body_.ReferenceArguments());
+  }
   if (locks_) Monitor();
   if (body_.is_constructor && body_.file.super_class == 0) {
     out_.Local(kAload, 0);
@@ -63,7 +86,7 @@ void ProbeEmitter::Return(uint32_t i, LocalSet released) {
   out_.Release(released);
   if (hands_on) returns_result ? out_.Emit({kDup}) : out_.Local(kAload, 0);
   if (timed_) out_.Call(hands_on ? Probe::kExitWith : Probe::kExit, MethodIndex());
-  if (locks_) Monitor();
+  Leave();
   if (body_.name == "<clinit>") {
     // An odd argument asks for the statics to be read, as no store to them was recorded.
     const uint32_t location = context_.catalog.Add(
@@ -84,7 +107,12 @@ void ProbeEmitter::Unwind() {
     out_.Emit({kDup});
     out_.Call(Probe::kUnwind, MethodIndex());
   }
+  Leave();
+}
+
+void ProbeEmitter::Leave() {
   if (locks_) Monitor();
+  if (interrupts_) out_.Call(Probe::kResuming);
 }
 
 void ProbeEmitter::Monitor() {

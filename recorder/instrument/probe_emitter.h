@@ -25,7 +25,7 @@ class ProbeEmitter {
 
   bool timed() const { return timed_; }
   // Whether an exception that leaves the method needs a probe even if nothing is held.
-  bool watches_unwinding() const { return timed_ || locks_; }
+  bool watches_unwinding() const { return timed_ || locks_ || interrupts_; }
   bool used_scratch_locals() const { return used_scratch_locals_; }
 
   void Entry();
@@ -40,6 +40,7 @@ class ProbeEmitter {
 
  private:
   void Return(uint32_t i, classfile::LocalSet released);
+  void Leave();
   void Monitor();
   void Linked();
   void Use(uint32_t i);
@@ -61,6 +62,7 @@ class ProbeEmitter {
   Assembler& out_;
   const bool timed_;
   const bool locks_;
+  const bool interrupts_;
   bool used_scratch_locals_ = false;
   uint32_t method_index_ = kNoIndex;
   std::vector<uint16_t> lines_;  // By instruction, once needed.

@@ -53,6 +53,9 @@ enum class Probe : uint8_t {
   kUnwind,
   kThrow,
   kCatch,
+  kInterrupting,
+  kResuming,
+  kIncomplete,
   kProbeClassNamed,
 };
 inline constexpr size_t kProbeCount = static_cast<size_t>(Probe::kProbeClassNamed) + 1;
@@ -106,6 +109,9 @@ inline constexpr std::array<ProbeMethod, kProbeCount> kProbeMethods = {{
     {"unwind", "(" O "I)V"},
     {"thrown", "(" O "I)V"},
     {"caught", "(" O "I)V"},
+    {"interrupting", "()V"},
+    {"resuming", "()V"},
+    {"incomplete", "(I)V"},
     {"probeClassNamed", "(Ljava/lang/String;)Ljava/lang/Class;"},
 }};
 #undef O

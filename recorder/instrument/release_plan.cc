@@ -65,15 +65,10 @@ ReleasePlan::ReleasePlan(const MethodBody& body, const OperandStack& stack, Opti
 
 ReleasePlan::State ReleasePlan::EntryState() const {
   State state;
-  uint32_t local = 0;
-  for (const VerificationType type : body_.code.entry_frame.locals) {
-    if (type.kind == VerificationType::kObject) {
-      // The entry event itself mentions the receiver.
-      const bool is_argument = local > 0 || !body_.has_receiver();
-      state.Assign(local, options_.late_arguments, options_.timed && is_argument);
-    }
-    local += type.words();
-  }
+  body_.ReferenceArguments().ForEach(
+      [&](uint32_t local) { state.Assign(local, options_.late_arguments, options_.timed); });
+  // The entry event itself mentions the receiver.
+  if (body_.has_receiver()) state.Assign(0, false, false);
   state.Keep(Usable(0, state.tracked));
   return state;
 }

@@ -476,6 +476,20 @@ public final class QtrProbe {
     if (unsafe != null) endVirtualThread(QtrThread.currentThread());
   }
 
+  /** These two enclose a method that the VM calls in the middle of an instruction. */
+  public static void interrupting() {
+    if (unsafe != null) beginUpcall();
+  }
+
+  public static void resuming() {
+    if (unsafe != null) endUpcall();
+  }
+
+  /** Called by a method that had no room for all of its probes. */
+  public static void incomplete(int location) {
+    if (unsafe != null && getInt(LOCATIONS + 8L * location) == 0) reportGap(location);
+  }
+
   /** This class if that is its name, or else null. */
   public static native Class<?> probeClassNamed(String name);
 
@@ -672,6 +686,9 @@ public final class QtrProbe {
   private static native void pin(Object owner, Object value);
   private static native void referenceEnqueued(Object reference);
   private static native void classInitialized(Object type, int location, boolean scanStatics);
+  private static native void beginUpcall();
+  private static native void endUpcall();
+  private static native void reportGap(int location);
   private static native void switchThread(int thread);
   private static native int startVirtualThread(Object thread);
   private static native void endVirtualThread(Object thread);

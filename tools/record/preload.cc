@@ -5,6 +5,7 @@
 // reaches them all and does nothing in any other process.
 
 #include <dlfcn.h>
+#include <pthread.h>
 
 #include <cstdint>
 #include <cstdio>
@@ -12,9 +13,13 @@
 #include <cstring>
 #include <span>
 
+#include "recorder/agent/stack_growth.h"
 #include "tools/record/java_arguments.h"
 
 namespace {
+
+// Set until the launcher has sized the stack of the thread that runs `main`.
+bool is_launching = false;
 
 // Replaces the arguments by a copy that names the agent once, as the last agent. The launcher uses
 // them until the process ends, so nothing is freed.
@@ -49,7 +54,21 @@ extern "C" [[gnu::visibility("default")]] int JLI_Launch(
     std::fputs("qtr-record: cannot add the agent to this launcher; try --embedded\n", stderr);
     return EXIT_FAILURE;
   }
+  is_launching = agent != nullptr;
   return launch(argc, argv, tool_argc, tool_argv, class_path_count, class_path, full_version,
                 dot_version, program_name, launcher_name, is_tool, expand_wildcards, windowless,
                 ergonomics);
+}
+
+// Probes make frames larger. The agent enlarges the stacks of all threads but the first, which
+// exists before it is loaded.
+extern "C" [[gnu::visibility("default")]] int pthread_attr_setstacksize(pthread_attr_t* attr,
+                                                                        size_t stacksize) noexcept {
+  auto* set = reinterpret_cast<decltype(&pthread_attr_setstacksize)>(
+      dlsym(RTLD_NEXT, "pthread_attr_setstacksize"));
+  if (is_launching) {
+    is_launching = false;
+    stacksize *= qtrtrace::agent::kStackGrowth;
+  }
+  return set(attr, stacksize);
 }
