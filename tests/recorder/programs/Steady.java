@@ -1,0 +1,40 @@
+import java.math.BigInteger;
+import java.util.*;
+
+/** Deterministic work on one thread. Everything is loaded and linked before Start is made. */
+public final class Steady {
+  static final class Start {}
+  static final class End {}
+  static final class Tree {
+    final Tree left, right;
+    Tree(int depth) {
+      left = depth == 0 ? null : new Tree(depth - 1);
+      right = depth < 2 ? null : new Tree(depth - 2);
+    }
+    int size() { return 1 + (left == null ? 0 : left.size()) + (right == null ? 0 : right.size()); }
+  }
+
+  static final Map<String, Object> KEPT = new TreeMap<>();
+
+  static int round(int i) {
+    List<Object> list = new ArrayList<>();
+    for (int n = 0; n < 12; n++) list.add(n % 3 == 0 ? new int[n] : Integer.valueOf(1000 + n));
+    list.removeIf(item -> item instanceof int[]);
+    KEPT.put(new StringBuilder("\u0100").append(i % 37).toString(), list.toArray().clone());
+    Tree tree = new Tree(4);
+    try {
+      return ((Tree) list.get(i % 9)).size();
+    } catch (ClassCastException | IndexOutOfBoundsException expected) {
+      return tree.size() + BigInteger.valueOf(i).shiftLeft(99).pow(3).bitCount();
+    }
+  }
+
+  public static void main(String[] args) {
+    int total = Start.class.getName().length() + End.class.getName().length();
+    for (int i = 0; i < 400; i++) total += round(i);
+    new Start();
+    for (int i = 0; i < 100; i++) total += round(i);
+    new End();
+    System.out.println(total);
+  }
+}

@@ -1,0 +1,54 @@
+"""The conformance cases on each JDK, at each level of detail and under each collector."""
+
+import pytest
+from project import BIN, ROOT, output_of, run
+from recording import DETAILS, java, jdks, release
+
+CHECK = ROOT / "tests/conformance/check"
+CONFIGURATIONS = [
+    "-XX:+UseSerialGC",
+    "-XX:+UseParallelGC",
+    "-XX:+UseG1GC",
+    "-XX:+UseConcMarkSweepGC",
+    "-XX:+UseZGC",
+    "-XX:+UseZGC -XX:+ZGenerational",
+    "-XX:+UseShenandoahGC",
+    "-XX:-UseCompressedOops",
+    "-XX:+UseCompactObjectHeaders",
+    "-XX:+UseStringDeduplication",
+]
+
+
+def check(jdk, detail, *flags):
+    output = output_of(CHECK, "--bin", BIN, "--jdk", jdk, "--detail", detail, "--", *flags)
+    assert output.endswith(" passed, 0 failed\n")
+
+
+@pytest.mark.parametrize("jdk", jdks())
+def test_each_jdk(jdk):
+    # Between them, the JDKs cover the levels. The long run has every pair.
+    check(jdk, {8: "calls", 21: "uses"}.get(release(jdk), "lifetimes"))
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("detail", DETAILS)
+@pytest.mark.parametrize("jdk", jdks())
+def test_each_detail(jdk, detail):
+    check(jdk, detail, "-Xverify:all")
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("configuration", CONFIGURATIONS)
+@pytest.mark.parametrize("jdk", jdks())
+def test_each_collector(jdk, configuration):
+    flags = ["-XX:+UnlockExperimentalVMOptions", *configuration.split()]
+    started = run(java(jdk), *flags, "-version")
+    if started.returncode != 0 or "Ignoring option" in started.stderr:
+        pytest.skip("this JDK lacks the option")
+    check(jdk, "lifetimes", "-Xmn8m", *flags)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("jdk", jdks())
+def test_the_jvm_agrees_with_the_cases(jdk):
+    assert output_of(CHECK, "--jdk", jdk, "--ask-jvm").endswith(" passed, 0 failed\n")
