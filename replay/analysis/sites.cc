@@ -109,15 +109,16 @@ uint32_t Demographics::RowOf(const Object& object) {
 
 absl::Status Demographics::OnBirths(std::span<const Object> births) {
   for (const Object& object : births) {
-    if (Includes(object)) changes_.AddBirth(object.birth.event, {RowOf(object), object.size});
+    const uint32_t row = object_rows_[object.index] = Includes(object) ? RowOf(object) : kNoIndex;
+    if (row != kNoIndex) changes_.AddBirth(object.birth.event, {row, object.size});
   }
   return absl::OkStatus();
 }
 
 absl::Status Demographics::OnDeaths(std::span<const Death> deaths) {
   for (const Death& death : deaths) {
-    if (!Includes(death.object)) continue;
-    const uint32_t number = RowOf(death.object);
+    const uint32_t number = object_rows_[death.object.index];
+    if (number == kNoIndex) continue;
     Row& row = rows_[number];
     row.allocated.Add(death.object.size);
     if (death.fate == Fate::kUnknown) {

@@ -57,6 +57,7 @@ class Demographics final : public ReplayObserver {
   Options options_;
   PairNumbering<uint32_t> keys_;  // Of the rows: a group and a caller.
   std::vector<Row> rows_;
+  PerObject<uint32_t> object_rows_;  // kNoIndex for what is left out.
   LifeOrder<Change> changes_;
 };
 
