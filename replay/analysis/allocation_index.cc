@@ -3,64 +3,54 @@
 #include <algorithm>
 
 #include "qtrtrace/status_macros.h"
+#include "replay/engine/foresight.h"
+#include "replay/engine/site_table.h"
 
 namespace qtrtrace {
 
 template <typename Visit>
-void AllocationIndex::ForEachAllocation(const EventBatch& batch, Visit visit) const {
-  const Definitions& definitions = trace_->definitions();
-  const uint32_t* number = batch.numbers.data();
-  for (size_t i = 0; i < batch.size(); ++i) {
-    const EventKind kind = KindOf(batch.ops[i]);
-    if (kind == EventKind::kBirth || kind == EventKind::kSizedBirth) {
-      const Site& site = definitions.sites[OperandOf(batch.ops[i])];
-      if (site.origin != Origin::kInitial) {
-        visit(batch.first_event + i,
-              SizeOf(definitions.types[site.type], kind == EventKind::kBirth ? 0 : *number,
-                     definitions.run->object_alignment));
-      }
-    }
-    number += NumberCount(kind);
+absl::Status AllocationIndex::ForEachEvent(size_t chunk, Visit visit) const {
+  EventBatch batch;
+  QTR_RETURN_IF_ERROR(trace_->ReadEvents(trace_->chunks(ChunkKind::kEvents)[chunk], batch));
+  const SiteTable sites(trace_->definitions());
+  uint64_t bytes = bytes_before_[chunk];
+  for (const Event& event : batch) {
+    visit(event.position, bytes);
+    if (IsBirth(event.kind)) bytes += sites.AllocatedBy(sites[event.operand], event.numbers[0]);
   }
+  return absl::OkStatus();
 }
 
-absl::StatusOr<AllocationIndex> AllocationIndex::Build(const TraceReader& trace,
-                                                       const Progress& progress) {
-  AllocationIndex index(trace);
-  QTR_RETURN_IF_ERROR(trace.ForEachBatch([&](const EventBatch& batch) {
-    uint64_t bytes = index.bytes_before_.back();
-    index.ForEachAllocation(batch, [&](uint64_t /*position*/, uint64_t size) { bytes += size; });
-    index.bytes_before_.push_back(bytes);
-    return ReportProgress(
-        progress, "Measuring",
-        static_cast<double>(batch.first_event) / static_cast<double>(trace.event_count() + 1));
-  }));
+absl::StatusOr<AllocationIndex> AllocationIndex::Build(CommandContext& context) {
+  QTR_ASSIGN_OR_RETURN(const Foresight* foresight,
+                       context.cache.Get(context.trace(), context.progress));
+  AllocationIndex index(context.trace());
+  for (const uint64_t bytes : foresight->chunk_bytes) {
+    index.bytes_before_.push_back(index.bytes_before_.back() + bytes);
+  }
   return index;
 }
 
 absl::StatusOr<uint64_t> AllocationIndex::BytesBefore(uint64_t position) const {
   if (position >= trace_->event_count()) return bytes_before_.back();
   const auto chunks = trace_->chunks(ChunkKind::kEvents);
-  const auto chunk = std::ranges::upper_bound(chunks, position, {}, &ChunkInfo::first_event) - 1;
-  EventBatch batch;
-  QTR_RETURN_IF_ERROR(trace_->ReadEvents(*chunk, batch));
-  uint64_t bytes = bytes_before_[chunk - chunks.begin()];
-  ForEachAllocation(batch, [&](uint64_t at, uint64_t size) { bytes += at < position ? size : 0; });
+  const auto next = std::ranges::upper_bound(chunks, position, {}, &ChunkInfo::first_event);
+  uint64_t bytes = 0;
+  QTR_RETURN_IF_ERROR(ForEachEvent(next - chunks.begin() - 1, [&](uint64_t at, uint64_t before) {
+    if (at == position) bytes = before;
+  }));
   return bytes;
 }
 
 absl::StatusOr<uint64_t> AllocationIndex::PositionOf(uint64_t bytes) const {
   if (bytes == 0) return 0;
   if (bytes > bytes_before_.back()) return trace_->event_count();
-  const size_t chunk = std::ranges::lower_bound(bytes_before_, bytes) - bytes_before_.begin() - 1;
-  EventBatch batch;
-  QTR_RETURN_IF_ERROR(trace_->ReadEvents(trace_->chunks(ChunkKind::kEvents)[chunk], batch));
-  uint64_t allocated = bytes_before_[chunk];
+  const auto next = std::ranges::lower_bound(bytes_before_, bytes);
   uint64_t position = 0;
-  ForEachAllocation(batch, [&](uint64_t at, uint64_t size) {
-    if (allocated < bytes) position = at;
-    allocated += size;
-  });
+  QTR_RETURN_IF_ERROR(
+      ForEachEvent(next - bytes_before_.begin() - 1, [&](uint64_t at, uint64_t before) {
+        if (before < bytes) position = at;
+      }));
   return position;
 }
 

@@ -4,16 +4,15 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "qtrtrace/progress.h"
-#include "qtrtrace/trace_reader.h"
+#include "qtrtrace/command.h"
 
 namespace qtrtrace {
 
-// Converts between event positions and bytes allocated, ahead of a replay. Building it reads the
-// events once, and each question then reads one chunk. The trace must outlive it.
+// Converts between event positions and bytes allocated, ahead of a replay. Building it takes the
+// replay's first read, and each question then reads one chunk. The trace must outlive it.
 class AllocationIndex {
  public:
-  static absl::StatusOr<AllocationIndex> Build(const TraceReader& trace, const Progress& progress);
+  static absl::StatusOr<AllocationIndex> Build(CommandContext& context);
 
   // The bytes allocated by the events before `position`.
   absl::StatusOr<uint64_t> BytesBefore(uint64_t position) const;
@@ -23,9 +22,9 @@ class AllocationIndex {
  private:
   explicit AllocationIndex(const TraceReader& trace) : trace_(&trace) {}
 
-  // Calls visit(position, size) for each birth that counts as an allocation.
+  // Calls visit(position, bytes allocated before it) for each of the chunk's events.
   template <typename Visit>
-  void ForEachAllocation(const EventBatch& batch, Visit visit) const;
+  absl::Status ForEachEvent(size_t chunk, Visit visit) const;
 
   const TraceReader* trace_;
   std::vector<uint64_t> bytes_before_ = {0};  // Each chunk, and then the end.

@@ -2,7 +2,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "qtrtrace/locate.h"
-#include "qtrtrace/status_macros.h"
 
 namespace qtrtrace {
 namespace {
@@ -65,12 +64,6 @@ Option AtOption(const std::string& help, OptionValue default_value) {
   return {.name = "at",
           .help = help + ": " + std::string(kMomentSyntax),
           .default_value = std::move(default_value)};
-}
-
-absl::StatusOr<HeapGraph> HeapAtOption(CommandContext& context) {
-  QTR_ASSIGN_OR_RETURN(const uint64_t position,
-                       Locate(context.trace(), context.Text("at"), context.progress));
-  return HeapAt(context.trace(), position, context.progress);
 }
 
 }  // namespace qtrtrace

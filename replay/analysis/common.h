@@ -90,9 +90,6 @@ Option ByOption(std::string help, std::vector<std::string> choices);
 // The --at option, for Locate.
 Option AtOption(const std::string& help, OptionValue default_value);
 
-// Replays up to the moment that --at names.
-absl::StatusOr<HeapGraph> HeapAtOption(CommandContext& context);
-
 // Data of an observer's own about each live object.
 template <typename T>
 class PerObject {
@@ -124,12 +121,6 @@ class PairNumbering {
     if (is_new) pairs_.emplace_back(index, key);
     latest = {key, entry->second};
     return entry->second;
-  }
-
-  // kNoIndex if the pair has no number.
-  uint32_t Find(uint32_t index, const Key& key) const {
-    const auto entry = numbers_.find(Pair(index, key));
-    return entry == numbers_.end() ? kNoIndex : entry->second;
   }
 
   const std::vector<Pair>& pairs() const { return pairs_; }

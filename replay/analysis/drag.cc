@@ -24,7 +24,7 @@ class DragMeter final : public ReplayObserver {
 
   // Being stored somewhere is no use of an object; being stored into is.
   void OnEvent(const Event& event, ObjectIndex first, ObjectIndex second) override {
-    if (event.kind == EventKind::kBirth || event.kind == EventKind::kSizedBirth) {
+    if (IsBirth(event.kind)) {
       allocated_ = state_->now().bytes;
     } else if (event.kind == EventKind::kCopy) {
       last_uses_[second] = allocated_;

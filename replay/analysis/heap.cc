@@ -62,7 +62,8 @@ absl::Status WriteHeapGroups(const HeapGraph& heap, CommandContext& context) {
 }
 
 absl::Status RunHeap(CommandContext& context) {
-  QTR_ASSIGN_OR_RETURN(const HeapGraph heap, HeapAtOption(context));
+  QTR_ASSIGN_OR_RETURN(const uint64_t position, context.Locate(context.Text("at")));
+  QTR_ASSIGN_OR_RETURN(const HeapGraph heap, context.HeapAt(position));
   return context.Text("by") == "object" ? WriteHeapObjects(heap, context)
                                         : WriteHeapGroups(heap, context);
 }

@@ -98,12 +98,11 @@ const CommandRegistration kLeaksCommand({
 
 }  // namespace
 
-absl::StatusOr<LeakFinder> LeakFinder::Create(const CommandContext& context, const Grouping& sites,
+absl::StatusOr<LeakFinder> LeakFinder::Create(CommandContext& context, const Grouping& sites,
                                               uint64_t min_growth) {
   const uint64_t until = std::min(context.filter.spec().until, context.trace().event_count());
   const uint64_t from = std::min(context.filter.spec().from, until);
-  QTR_ASSIGN_OR_RETURN(const AllocationIndex index,
-                       AllocationIndex::Build(context.trace(), context.progress));
+  QTR_ASSIGN_OR_RETURN(const AllocationIndex index, AllocationIndex::Build(context));
   QTR_ASSIGN_OR_RETURN(const uint64_t first_byte, index.BytesBefore(from));
   QTR_ASSIGN_OR_RETURN(const uint64_t last_byte, index.BytesBefore(until));
 

@@ -20,7 +20,7 @@ class LeakFinder final : public ReplayObserver {
   static constexpr int64_t kDefaultMinGrowth = 64 << 10;
 
   // The filter's time range is the stretch of the run to judge, not a limit on births.
-  static absl::StatusOr<LeakFinder> Create(const CommandContext& context, const Grouping& sites,
+  static absl::StatusOr<LeakFinder> Create(CommandContext& context, const Grouping& sites,
                                            uint64_t min_growth);
 
   // The replay must stop here.

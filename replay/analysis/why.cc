@@ -3,7 +3,6 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
-#include "qtrtrace/locate.h"
 #include "qtrtrace/root_paths.h"
 #include "qtrtrace/status_macros.h"
 #include "qtrtrace/table_builder.h"
@@ -95,7 +94,7 @@ absl::Status RunWhy(CommandContext& context) {
   const auto id = static_cast<ObjectId>(context.Integer("id"));
   std::optional<uint64_t> asked;
   if (context.Has("at")) {
-    QTR_ASSIGN_OR_RETURN(asked, Locate(context.trace(), context.Text("at"), context.progress));
+    QTR_ASSIGN_OR_RETURN(asked, context.Locate(context.Text("at")));
   }
   FateFinder finder(id);
   const absl::Status replayed = context.Replay(finder).status();
@@ -115,8 +114,7 @@ absl::Status RunWhy(CommandContext& context) {
   }
   const uint64_t last_alive =
       death.fate == Fate::kOutlived ? death.at.event : std::max(death.at.event, birth + 1) - 1;
-  QTR_ASSIGN_OR_RETURN(const HeapGraph heap,
-                       HeapAt(context.trace(), asked.value_or(last_alive), context.progress));
+  QTR_ASSIGN_OR_RETURN(const HeapGraph heap, context.HeapAt(asked.value_or(last_alive)));
 
   TableBuilder table({{NameColumn("step"),
                        {"how", ColumnType::kText},

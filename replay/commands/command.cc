@@ -96,8 +96,7 @@ absl::Status MakeFilter(const Command& command, CommandContext& context) {
                     globs(kThreadFilter, "thread")};
   for (const auto& [option, position] : {std::pair("since", &spec.from), {"until", &spec.until}}) {
     if ((command.filters & kTimeFilter) == 0 || !context.Has(option)) continue;
-    QTR_ASSIGN_OR_RETURN(*position,
-                         Locate(context.trace(), context.Text(option), context.progress));
+    QTR_ASSIGN_OR_RETURN(*position, context.Locate(context.Text(option)));
   }
   context.filter = Filter(context.definitions(), std::move(spec));
   return absl::OkStatus();
@@ -146,9 +145,18 @@ absl::Status CommandContext::Require(Detail detail, std::string_view purpose) co
                    "--detail ", std::string(NameOf(detail))));
 }
 
+absl::StatusOr<uint64_t> CommandContext::Locate(std::string_view moment) {
+  return qtrtrace::Locate(trace(), moment, progress, &cache);
+}
+
+absl::StatusOr<HeapGraph> CommandContext::HeapAt(uint64_t position) {
+  return qtrtrace::HeapAt(trace(), position, progress, &cache);
+}
+
 absl::StatusOr<ReplayTotals> CommandContext::Replay(std::span<ReplayObserver* const> observers,
                                                     ReplayOptions options) {
   options.progress = progress;
+  options.cache = &cache;
   QTR_ASSIGN_OR_RETURN(const ReplayTotals totals, qtrtrace::Replay(trace(), observers, options));
   const auto note = [&](uint64_t count, const char* what) {
     if (count != 0) sink.Note(absl::StrCat(what, ": ", count, "."));

@@ -84,12 +84,12 @@ absl::StatusOr<uint64_t> LocateTime(const TraceReader& trace, uint64_t nanos,
 }  // namespace
 
 absl::StatusOr<uint64_t> Locate(const TraceReader& trace, std::string_view moment,
-                                const Progress& progress) {
+                                const Progress& progress, ReplayCache* cache) {
   if (moment == "start") return 0;
   if (moment == "end") return trace.event_count();
   if (moment == "peak") {
     PeakFinder finder;
-    QTR_RETURN_IF_ERROR(Replay(trace, finder, {.progress = progress}).status());
+    QTR_RETURN_IF_ERROR(Replay(trace, finder, {.progress = progress, .cache = cache}).status());
     return finder.peak_event();
   }
   QTR_ASSIGN_OR_RETURN(const Reading reading, ParseReading(moment));

@@ -93,6 +93,7 @@ class BackwardScan {
 
   absl::Status Scan(size_t chunk, const ChunkSurvey& survey) {
     const EventBatch& batch = survey.batch;
+    foresight_.chunk_bytes[chunk] = survey.bytes;
     foresight_.end.bytes += survey.bytes;
     foresight_.end.ticks += survey.ticks;
     foresight_.wall_clock.Add(batch);
@@ -249,6 +250,7 @@ absl::StatusOr<Foresight> LookAhead(const TraceReader& trace, const Progress& pr
   const std::span<const ChunkInfo> chunks = trace.chunks(ChunkKind::kEvents);
   Foresight foresight{.last_mentions = LastMentions(chunks.size())};
   foresight.last_births.resize(trace.definitions().types.size());
+  foresight.chunk_bytes.resize(chunks.size());
   foresight.end.event = trace.event_count();
   if (!trace.losses().complete) foresight.certain_until = 0;
 

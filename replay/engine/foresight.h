@@ -54,6 +54,7 @@ struct Foresight {
   uint64_t certain_until = UINT64_MAX;
   // and neither are those of the values of these stores, which a weak slot still names.
   absl::flat_hash_set<uint64_t> standing_weak_stores;
+  std::vector<uint64_t> chunk_bytes;  // Allocated in each event chunk.
   Moment end;
   WallClock wall_clock;
 };

@@ -129,12 +129,24 @@ class Replayer {
 
 }  // namespace
 
+absl::StatusOr<const Foresight*> ReplayCache::Get(const TraceReader& trace,
+                                                  const Progress& progress) {
+  if (trace_ != &trace) {
+    QTR_ASSIGN_OR_RETURN(Foresight foresight, LookAhead(trace, progress));
+    foresight_ = std::make_shared<const Foresight>(std::move(foresight));
+    trace_ = &trace;
+  }
+  return foresight_.get();
+}
+
 absl::StatusOr<ReplayTotals> Replay(const TraceReader& trace,
                                     std::span<ReplayObserver* const> observers,
                                     const ReplayOptions& options) {
   try {
-    QTR_ASSIGN_OR_RETURN(const Foresight foresight, LookAhead(trace, options.progress));
-    return Replayer(trace, foresight, observers, options).Run();
+    ReplayCache own_cache;
+    ReplayCache& cache = options.cache != nullptr ? *options.cache : own_cache;
+    QTR_ASSIGN_OR_RETURN(const Foresight* foresight, cache.Get(trace, options.progress));
+    return Replayer(trace, *foresight, observers, options).Run();
   } catch (const std::bad_alloc&) {
     return absl::ResourceExhaustedError(
         "out of memory; a replay needs about three times the program's live heap");
@@ -142,7 +154,7 @@ absl::StatusOr<ReplayTotals> Replay(const TraceReader& trace,
 }
 
 absl::StatusOr<HeapGraph> HeapAt(const TraceReader& trace, uint64_t position,
-                                 const Progress& progress) {
+                                 const Progress& progress, ReplayCache* cache) {
   struct Keeper final : ReplayObserver {
     absl::Status OnHeap(HeapGraph& heap) override {
       kept = std::move(heap);
@@ -150,7 +162,8 @@ absl::StatusOr<HeapGraph> HeapAt(const TraceReader& trace, uint64_t position,
     }
     HeapGraph kept;
   } keeper;
-  const ReplayOptions options{.progress = progress, .stops = {position}, .end_at_last_stop = true};
+  const ReplayOptions options{
+      .progress = progress, .cache = cache, .stops = {position}, .end_at_last_stop = true};
   QTR_RETURN_IF_ERROR(Replay(trace, keeper, options).status());
   return std::move(keeper.kept);
 }

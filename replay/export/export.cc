@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "qtrtrace/hprof.h"
-#include "qtrtrace/locate.h"
 #include "qtrtrace/status_macros.h"
 #include "replay/analysis/common.h"
 #include "replay/analysis/profiler.h"
@@ -15,9 +14,8 @@
 namespace qtrtrace {
 namespace {
 
-absl::StatusOr<uint64_t> ExportedMoment(const CommandContext& context, const char* by_default) {
-  return Locate(context.trace(), context.Has("at") ? context.Text("at") : by_default,
-                context.progress);
+absl::StatusOr<uint64_t> ExportedMoment(CommandContext& context, const char* by_default) {
+  return context.Locate(context.Has("at") ? context.Text("at") : by_default);
 }
 
 absl::StatusOr<AllocationProfile> ProfileOf(CommandContext& context) {
@@ -32,7 +30,7 @@ absl::StatusOr<AllocationProfile> ProfileOf(CommandContext& context) {
 absl::Status ExportHprof(CommandContext& context) {
   return WriteOutputFile(context, [&](std::ostream& out) {
     QTR_ASSIGN_OR_RETURN(const uint64_t position, ExportedMoment(context, "peak"));
-    QTR_ASSIGN_OR_RETURN(const HeapGraph heap, HeapAt(context.trace(), position, context.progress));
+    QTR_ASSIGN_OR_RETURN(const HeapGraph heap, context.HeapAt(position));
     WriteHprof(heap, context.definitions(), out);
     context.sink.Note(
         "A trace does not record primitive values, so they read as zero in the dump.");

@@ -73,6 +73,7 @@ struct CommandContext {
   Progress progress;
   // Clear it if the table is whole but its answer is a failure; qtr-replay then exits with 1.
   bool passed = true;
+  ReplayCache cache;
 
   const TraceReader& trace() const { return *reader; }
   const Definitions& definitions() const { return reader->definitions(); }
@@ -87,6 +88,9 @@ struct CommandContext {
 
   // Fails, naming the --detail to record with, if the trace has less.
   absl::Status Require(Detail detail, std::string_view purpose) const;
+  // As the functions of these names, with this context's progress and cache.
+  absl::StatusOr<uint64_t> Locate(std::string_view moment);
+  absl::StatusOr<HeapGraph> HeapAt(uint64_t position);
   // Replays the trace with this context's progress, and notes what weakens the result.
   absl::StatusOr<ReplayTotals> Replay(std::span<ReplayObserver* const> observers,
                                       ReplayOptions options = {});

@@ -17,7 +17,7 @@ inline constexpr std::string_view kMomentSyntax =
 // The position of the first event at which the moment has come; the number of events for `end` or
 // a moment past it. `peak` costs a replay, and the other clocks a read of the events.
 absl::StatusOr<uint64_t> Locate(const TraceReader& trace, std::string_view moment,
-                                const Progress& progress = {});
+                                const Progress& progress = {}, ReplayCache* cache = nullptr);
 
 // A size as in a moment, such as `64MiB`, or a plain number of bytes.
 std::optional<uint64_t> ParseBytes(std::string_view size);

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <initializer_list>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -96,8 +97,21 @@ class ReplayObserver {
   virtual void OnExit(uint32_t /*thread*/, const Frame& /*frame*/) {}
 };
 
+struct Foresight;
+
+// Keeps what a replay learns in its first read, so that further replays of that trace skip it.
+class ReplayCache {
+ public:
+  absl::StatusOr<const Foresight*> Get(const TraceReader& trace, const Progress& progress);
+
+ private:
+  const TraceReader* trace_ = nullptr;
+  std::shared_ptr<const Foresight> foresight_;
+};
+
 struct ReplayOptions {
   Progress progress;
+  ReplayCache* cache = nullptr;
   // Event positions after which OnHeap is called, once for each distinct one. A position past the
   // last event means the end of the trace, where the heap holds the survivors.
   std::vector<uint64_t> stops;
@@ -130,6 +144,6 @@ inline absl::StatusOr<ReplayTotals> Replay(const TraceReader& trace, ReplayObser
 
 // The live heap just after the event at `position`.
 absl::StatusOr<HeapGraph> HeapAt(const TraceReader& trace, uint64_t position,
-                                 const Progress& progress = {});
+                                 const Progress& progress = {}, ReplayCache* cache = nullptr);
 
 }  // namespace qtrtrace
