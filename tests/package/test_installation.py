@@ -8,12 +8,13 @@ import pytest
 from project import BUILD, DEFAULT_JDK, ROOT, output_of
 
 EXAMPLES = ROOT / "examples/cpp"
+JOBS = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", os.cpu_count())
 CONDA_FORGE = os.environ.get("QTRTRACE_CONDA_FORGE")
 
 
 def build(source, folder, *options, launcher=()):
     output_of(*launcher, "cmake", "-S", source, "-B", folder, "-G", "Ninja", *options)
-    output_of(*launcher, "cmake", "--build", folder, "--parallel", os.cpu_count(), timeout=3600)
+    output_of(*launcher, "cmake", "--build", folder, "--parallel", JOBS, timeout=3600)
     return folder
 
 
@@ -74,7 +75,10 @@ def test_as_a_subdirectory_on_current_libraries(tmp_path):
         add_subdirectory("{ROOT}" qtrtrace)
         add_subdirectory("{EXAMPLES}" examples)
     """)
-    options = [f"-DCMAKE_PREFIX_PATH={CONDA_FORGE}", "-DCMAKE_UNITY_BUILD=ON"]
+    # conda-forge lacks protozero, and its compiler must not see the system's other headers.
+    (tmp_path / "include").mkdir()
+    (tmp_path / "include/protozero").symlink_to("/usr/include/protozero")
+    options = [f"-DCMAKE_PREFIX_PATH={CONDA_FORGE};{tmp_path}", "-DCMAKE_UNITY_BUILD=ON"]
     launcher = ["micromamba", "run", "--prefix", CONDA_FORGE]
     folder = build(tmp_path, tmp_path / "build", *options, launcher=launcher)
 
