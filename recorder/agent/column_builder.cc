@@ -7,6 +7,17 @@ namespace {
 
 constexpr uint32_t kRememberedHandles = 1 << 15;
 
+constexpr uint32_t KindsWithAtLeast(int least, int (*count)(EventKind)) {
+  uint32_t kinds = 0;
+  for (int kind = 0; kind < kEventKindCount; ++kind) {
+    if (count(static_cast<EventKind>(kind)) >= least) kinds |= uint32_t{1} << kind;
+  }
+  return kinds;
+}
+constexpr uint32_t kKindsWithObjects = KindsWithAtLeast(1, ObjectCount);
+constexpr uint32_t kKindsWithTwoObjects = KindsWithAtLeast(2, ObjectCount);
+constexpr uint32_t kKindsWithNumbers = KindsWithAtLeast(1, NumberCount);
+
 }  // namespace
 
 EventColumns ColumnBuilder::Build(std::span<const Segment> segments) {
@@ -49,27 +60,26 @@ ColumnBuilder::Heads ColumnBuilder::Prepend(std::span<const uint32_t> words, Hea
     const uint32_t word = *--at;
     if ((word & kRecordBit) == 0) {
       Handle& remembered = mentioned[word % kRememberedHandles];
-      const int is_last = remembered != word ? 1 : 0;
-      remembered = heads.object[-1] = word;
-      heads.op[-1] = MakeOp(EventKind::kRelease);
-      heads.object -= is_last;
-      heads.op -= is_last;
+      if (remembered == word) continue;
+      *--heads.object = remembered = word;
+      *--heads.op = MakeOp(EventKind::kRelease);
       continue;
     }
     const EventKind kind = KindOf(word);
     *--heads.op = word & ~kRecordBit;
-    if (kind == EventKind::kExit || kind == EventKind::kEnterStatic) continue;
-    if (kind == EventKind::kEnter || kind == EventKind::kBirth) {
-      take_object();
-    } else if (kind == EventKind::kFieldStore) {
-      take_object();
-      take_object();
-    } else if (kind == EventKind::kUse) {
+    // Tests of a bit rather than a switch, whose indirect jump predicts badly.
+    const uint32_t bit = uint32_t{1} << static_cast<int>(kind);
+    if ((bit & kKindsWithObjects) == 0 && kind != EventKind::kRecycle) continue;
+    if (kind == EventKind::kUse) {
       *--heads.object = *--at;  // The releases alone still give every death.
+    } else if (kind == EventKind::kRecycle) {
+      std::ranges::fill(mentioned_, 0);
     } else {
-      for (int left = NumberCount(kind); left > 0; --left) *--heads.number = *--at;
-      for (int left = ObjectCount(kind); left > 0; --left) take_object();
-      if (kind == EventKind::kRecycle) std::ranges::fill(mentioned_, 0);
+      if ((bit & kKindsWithNumbers) != 0) {
+        for (int left = NumberCount(kind); left > 0; --left) *--heads.number = *--at;
+      }
+      take_object();
+      if ((bit & kKindsWithTwoObjects) != 0) take_object();
     }
   }
   return heads;

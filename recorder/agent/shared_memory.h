@@ -16,7 +16,7 @@ namespace qtrtrace::agent {
 // A record is an event's objects, then its numbers, then its op with this bit set, so that it can
 // be read backwards. A release is just its handle.
 inline constexpr uint32_t kRecordBit = uint32_t{1} << 31;
-inline constexpr int kMaxRecordWords = 6;
+inline constexpr int kMaxWordsAtOnce = 8;
 
 constexpr uint32_t RecordOp(EventKind kind, uint32_t operand = 0) {
   return MakeOp(kind, operand) | kRecordBit;

@@ -77,7 +77,7 @@ uint32_t* ThreadLog::Refill() {
     CloseSegment(std::exchange(block_, std::move(next)));
     open_.words = {block_.words.get(), 0};
     probe_.cursor = block_.words.get();
-    probe_.limit = block_.words.get() + block_.size - kMaxRecordWords;
+    probe_.limit = block_.words.get() + block_.size - kMaxWordsAtOnce;
   }
   uint64_t epoch = clock_.epoch();
   while (clock_.halted() && may_wait_ && busy_ == 0) {

@@ -1,5 +1,6 @@
 #include "recorder/agent/vm_settings.h"
 
+#include <algorithm>
 #include <stdexcept>
 
 #include "absl/container/flat_hash_map.h"
@@ -27,7 +28,13 @@ constexpr const char* kFlagsTurnedOff[] = {
     "UseStringDeduplication",
     // Probes make methods longer.
     "DontCompileHugeMethods",
+    // Every object escapes into a probe.
+    "DoEscapeAnalysis",
 };
+
+// Probes multiply what C2 has to compile, and bound what inlining can gain.
+constexpr std::pair<const char*, int32_t> kInliningLimits[] = {
+    {"MaxInlineLevel", 3}, {"InlineSmallCode", 700}, {"FreqInlineSize", 100}};
 
 class FlagTable {
  public:
@@ -116,6 +123,8 @@ VmSettings VmSettings::Apply(jvmtiEnv* jvmti, const VmStructs& structs) {
 
   flags.Set("hashCode", kSequentialHashes);
   for (const char* name : kFlagsTurnedOff) flags.TurnOff(name);
+  for (const auto& [name, limit] : kInliningLimits)
+    flags.Set(name, std::min(limit, flags.Get(name, limit)));
   flags.AddToList("DisableIntrinsic", kAllocatingIntrinsics);
   return settings;
 }

@@ -166,12 +166,15 @@ void WriteFrames(const Code& code, std::span<const uint32_t> label_offsets, cons
   }
 }
 
-void DeclareLocal(Frame& frame, uint32_t slot, VerificationType type) {
+void DeclareLocals(Frame& frame, const LocalSet& locals, VerificationType type) {
   uint32_t at = 0;
-  for (size_t index = 0; at <= slot; at += frame.locals[index++].words()) {
-    if (index == frame.locals.size()) frame.locals.emplace_back();
-    if (at == slot && frame.locals[index].kind == Verified::kTop) frame.locals[index] = type;
-  }
+  size_t index = 0;
+  locals.ForEach([&](uint32_t slot) {
+    for (; at <= slot; at += frame.locals[index++].words()) {
+      if (index == frame.locals.size()) frame.locals.emplace_back();
+      if (at == slot && frame.locals[index].kind == Verified::kTop) frame.locals[index] = type;
+    }
+  });
 }
 
 }  // namespace qtrtrace::classfile

@@ -7,6 +7,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "recorder/classfile/code.h"
+#include "recorder/classfile/local_set.h"
 
 namespace qtrtrace::classfile {
 
@@ -20,7 +21,7 @@ std::vector<Frame> ReadFrames(ByteReader& in, const Frame& entry,
 void WriteFrames(const Code& code, std::span<const uint32_t> label_offsets, const Member& method,
                  ConstantPool& pool, ByteWriter& out);
 
-// Gives a local a one-word type, unless it already has a type other than Top.
-void DeclareLocal(Frame& frame, uint32_t slot, VerificationType type);
+// Gives a one-word type to those of the locals that have no type but Top.
+void DeclareLocals(Frame& frame, const LocalSet& locals, VerificationType type);
 
 }  // namespace qtrtrace::classfile

@@ -84,7 +84,7 @@ class MethodRewriter {
     out_.Bind(body_.size());
     EmitRethrows(pads_[body_.size()]);
 
-    code_.max_stack = old.max_stack + ProbeEmitter::kExtraStack + 1;
+    code_.max_stack = old.max_stack + ProbeEmitter::kExtraStack;
     code_.max_locals = (logs_releases_ ? stack_.local_count() : old.max_locals);
     if (probes_.used_scratch_locals()) {
       code_.max_locals = stack_.local_count() + ProbeEmitter::kScratchLocals;
@@ -146,7 +146,7 @@ class MethodRewriter {
     const bool calls_super =
         effect.action == Action::kConstruct && stack_.IsUnbornReceiverAt(i, effect.pops - 1);
     if (calls_super || (unborn && !body_.keeps_receiver) || body_.IsInOwnHandler(i) ||
-        IsReturn(body_.code.instructions[i].op)) {
+        IsReturn(body_.code.instructions[i].op) || (probes_.is_leaf() && !plan_.MayThrow(i))) {
       return BareCoverAt(i);
     }
     return {body_.coverage.RegionOf(i), plan_.At(i).guard, false, unborn};
@@ -258,6 +258,8 @@ class MethodRewriter {
     Frame frame = {label, {}, {context_.constants.Type("java/lang/Throwable")}};
     if (pad.kind == Pad::kRethrowUnborn)
       frame.locals.push_back({VerificationType::kUninitializedThis});
+    if (probes_.is_leaf() && body_.has_receiver())
+      frame.locals.push_back(context_.constants.ObjectType());
     Declare(pad.released, code_.frames.emplace_back(std::move(frame)));
   }
 
@@ -306,8 +308,7 @@ class MethodRewriter {
   }
 
   void Declare(const LocalSet& locals, Frame& frame) {
-    locals.ForEach(
-        [&](uint32_t local) { DeclareLocal(frame, local, context_.constants.ObjectType()); });
+    if (!locals.empty()) DeclareLocals(frame, locals, context_.constants.ObjectType());
   }
 
   // An uninitialised object is named by its `new`, not by the probes before that.

@@ -18,6 +18,26 @@ const char* Loss(Fidelity fidelity, Detail detail) {
   return nullptr;
 }
 
+// Whether the method runs straight through without an event, so that one probe can log it all.
+bool IsLeaf(const MethodBody& body) {
+  const LocalSet arguments = body.ReferenceArguments();
+  if (body.is_constructor || body.is_synchronized() || body.name == "<clinit>" ||
+      !body.code.handlers.empty() || !body.code.frames.empty() || arguments.size() > 2 ||
+      body.has_receiver() != body.keeps_receiver) {
+    return false;
+  }
+  for (uint32_t i = 0; i < body.size(); ++i) {
+    const classfile::Instruction& instruction = body.code.instructions[i];
+    if (body.effects[i].time != Time::kStill || body.effects[i].action != Action::kNone ||
+        IsBranch(instruction.op) || IsSwitch(instruction.op) || IsAstore(instruction.op) ||
+        (IsStore(instruction.op) &&
+         (arguments.Has(instruction.operand) || arguments.Has(instruction.operand + 1)))) {
+      return false;
+    }
+  }
+  return true;
+}
+
 }  // namespace
 
 ProbeEmitter::ProbeEmitter(const MethodBody& body, const OperandStack& stack, ClassContext& context,
@@ -30,7 +50,8 @@ ProbeEmitter::ProbeEmitter(const MethodBody& body, const OperandStack& stack, Cl
       timed_(context.detail != Detail::kLifetimes && fidelity <= Fidelity::kCompact &&
              IsTimed(body.file, body.member)),
       locks_(body.is_synchronized() && fidelity != Fidelity::kNone),
-      interrupts_(fidelity <= Fidelity::kCompact && IsUpcall(body.file, body.member)) {}
+      interrupts_(fidelity <= Fidelity::kCompact && IsUpcall(body.file, body.member)),
+      is_leaf_(timed_ && !interrupts_ && context.detail == Detail::kCalls && IsLeaf(body)) {}
 
 void ProbeEmitter::Entry() {
   if (const char* loss = Loss(fidelity_, context_.detail)) {
@@ -47,7 +68,10 @@ void ProbeEmitter::Entry() {
     out_.Local(kAload, 0);
     out_.Call(Probe::kBorn);
   }
-  if (!timed_) return;
+  if (timed_ && !is_leaf_) Enter();
+}
+
+void ProbeEmitter::Enter() {
   const bool names_receiver = body_.has_receiver() && !body_.is_constructor;
   if (names_receiver) out_.Local(kAload, 0);
   out_.Call(names_receiver ? Probe::kEnter : Probe::kEnterStatic, MethodIndex());
@@ -82,6 +106,7 @@ void ProbeEmitter::Return(uint32_t i, LocalSet released) {
                                                   : body_.is_constructor && body_.keeps_receiver);
   const uint32_t handed_on = returns_result ? stack_.HomeAt(i, 0) : 0;
   if (hands_on && handed_on != OperandStack::kNoHome) released.Remove(handed_on);
+  if (is_leaf_) return Leaf(released, hands_on);
   if (returns_result && body_.file.name() == "java/lang/invoke/MethodHandleNatives") Linked();
   out_.Release(released);
   if (hands_on) returns_result ? out_.Emit({kDup}) : out_.Local(kAload, 0);
@@ -96,6 +121,15 @@ void ProbeEmitter::Return(uint32_t i, LocalSet released) {
   }
 }
 
+void ProbeEmitter::Leaf(const LocalSet& released, bool hands_on) {
+  const bool holds = hands_on || !released.empty();
+  if (holds) out_.Emit({hands_on ? kDup : kAconstNull});
+  body_.has_receiver() ? out_.Local(kAload, 0) : out_.Emit({kAconstNull});
+  released.ForEach([this](uint32_t local) { out_.Local(kAload, local); });
+  for (size_t count = released.size(); holds && count < 2; ++count) out_.Emit({kAconstNull});
+  out_.Call(holds ? Probe::kLeafHolding : Probe::kLeaf, MethodIndex());
+}
+
 void ProbeEmitter::Catch() {
   if (!timed_) return;
   out_.Emit({kDup});
@@ -103,6 +137,7 @@ void ProbeEmitter::Catch() {
 }
 
 void ProbeEmitter::Unwind() {
+  if (is_leaf_) Enter();
   if (timed_) {
     out_.Emit({kDup});
     out_.Call(Probe::kUnwind, MethodIndex());

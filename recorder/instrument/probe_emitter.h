@@ -17,7 +17,7 @@ namespace qtrtrace::instrument {
 class ProbeEmitter {
  public:
   // The most that any probe adds to the operand stack, and to the locals.
-  static constexpr uint32_t kExtraStack = 4;
+  static constexpr uint32_t kExtraStack = 5;
   static constexpr uint32_t kScratchLocals = 4;
 
   ProbeEmitter(const MethodBody& body, const OperandStack& stack, ClassContext& context,
@@ -26,6 +26,8 @@ class ProbeEmitter {
   bool timed() const { return timed_; }
   // Whether an exception that leaves the method needs a probe even if nothing is held.
   bool watches_unwinding() const { return timed_ || locks_ || interrupts_; }
+  // A leaf logs its entry only as it ends, so it needs its receiver until then.
+  bool is_leaf() const { return is_leaf_; }
   bool used_scratch_locals() const { return used_scratch_locals_; }
 
   void Entry();
@@ -40,6 +42,8 @@ class ProbeEmitter {
 
  private:
   void Return(uint32_t i, classfile::LocalSet released);
+  void Enter();
+  void Leaf(const classfile::LocalSet& released, bool hands_on);
   void Leave();
   void Monitor();
   void Linked();
@@ -63,6 +67,7 @@ class ProbeEmitter {
   const bool timed_;
   const bool locks_;
   const bool interrupts_;
+  const bool is_leaf_;
   bool used_scratch_locals_ = false;
   uint32_t method_index_ = kNoIndex;
   std::vector<uint16_t> lines_;  // By instruction, once needed.

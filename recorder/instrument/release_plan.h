@@ -39,6 +39,8 @@ class ReleasePlan {
 
   const Step& At(uint32_t instruction) const { return steps_[instruction]; }
 
+  bool MayThrow(uint32_t i) const;
+
   LocalSet ReleasedOnEdge(uint32_t from, uint32_t to) const {
     return steps_[from].owed_after - steps_[to].tracked;
   }
@@ -69,7 +71,6 @@ class ReleasePlan {
   LocalSet Pinned(uint32_t i) const;
   LocalSet Usable(uint32_t i, LocalSet locals) const;
   LocalSet LiveAfter(uint32_t i) const;
-  bool MayThrow(uint32_t i) const;
 
   const MethodBody& body_;
   const OperandStack& stack_;

@@ -40,25 +40,24 @@ public final class QtrProbe {
   public static void release(Object a, Object b) {
     if (unsafe == null) return;
     long state = state();
-    if (a != null) write(state, handle(a));
-    if (b != null) write(state, handle(b));
+    int first = handleOrNull(a), second = handleOrNull(b);
+    putLong(state + CURSOR, append(append(reserve(state), first), second));
   }
 
   public static void release(Object a, Object b, Object c) {
     if (unsafe == null) return;
     long state = state();
-    if (a != null) write(state, handle(a));
-    if (b != null) write(state, handle(b));
-    if (c != null) write(state, handle(c));
+    int first = handleOrNull(a), second = handleOrNull(b), third = handleOrNull(c);
+    putLong(state + CURSOR, append(append(append(reserve(state), first), second), third));
   }
 
   public static void release(Object a, Object b, Object c, Object d) {
     if (unsafe == null) return;
     long state = state();
-    if (a != null) write(state, handle(a));
-    if (b != null) write(state, handle(b));
-    if (c != null) write(state, handle(c));
-    if (d != null) write(state, handle(d));
+    int first = handleOrNull(a), second = handleOrNull(b);
+    int third = handleOrNull(c), fourth = handleOrNull(d);
+    long at = append(append(reserve(state), first), second);
+    putLong(state + CURSOR, append(append(at, third), fourth));
   }
 
   public static void use(Object used) {
@@ -82,6 +81,26 @@ public final class QtrProbe {
     if (unsafe == null) return;
     if (result == null) write(state(), op(EXIT, method));
     else write(state(), op(EXIT, method), handle(result));
+  }
+
+  /** The entry and the exit of a method that has no event between them. */
+  public static void leaf(Object receiver, int method) {
+    if (unsafe == null) return;
+    if (receiver == null) write(state(), op(ENTER_STATIC, method), op(EXIT, method));
+    else write(state(), handle(receiver), op(ENTER, method), op(EXIT, method));
+  }
+
+  /** The same with up to two arguments to release, and a result. */
+  public static void leaf(Object result, Object receiver, Object a, Object b, int method) {
+    if (unsafe == null) return;
+    long state = state();
+    int self = handleOrNull(receiver), first = handleOrNull(a), second = handleOrNull(b);
+    int returned = handleOrNull(result);
+    long at = append(reserve(state), self);
+    at = append(at, op(self == 0 ? ENTER_STATIC : ENTER, method));
+    at = append(append(at, first), second);
+    at = append(at, op(EXIT, method));
+    putLong(state + CURSOR, append(at, returned));
   }
 
   public static void unwind(Object exception, int method) {
@@ -641,6 +660,13 @@ public final class QtrProbe {
     putLong(at, words(a, b));
     putLong(at + 8, words(c, d));
     putLong(state + CURSOR, at + 16);
+  }
+
+  /** Adds a word unless it is 0, and returns where the next one goes. */
+  @QtrForceInline
+  private static long append(long at, int word) {
+    putInt(at, word);
+    return at + ((word | -word) >>> 31 << 2);
   }
 
   @QtrForceInline
