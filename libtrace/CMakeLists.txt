@@ -22,3 +22,5 @@ target_include_directories(qtrtrace_trace
 target_link_libraries(qtrtrace_trace
   PUBLIC absl::function_ref absl::status absl::statusor
   PRIVATE qtrtrace_schema absl::strings PkgConfig::zstd Threads::Threads)
+
+add_subdirectory(import)

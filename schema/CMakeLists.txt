@@ -15,3 +15,4 @@ function(qtr_add_schema name)
 endfunction()
 
 qtr_add_schema(trace)
+qtr_add_schema(telemetry)
