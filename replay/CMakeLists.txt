@@ -50,3 +50,4 @@ target_link_libraries(qtrtrace
 add_subdirectory(analysis)
 add_subdirectory(export)
 add_subdirectory(report)
+add_subdirectory(telemetry)

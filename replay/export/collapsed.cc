@@ -7,15 +7,11 @@
 #include "replay/analysis/java_names.h"
 
 namespace qtrtrace {
-namespace {
 
-// The format has no quoting, so a name must not hold its separators.
 std::string CollapsedName(std::string name) {
   std::ranges::replace_if(name, [](char c) { return c == ';' || absl::ascii_iscntrl(c); }, '_');
   return name;
 }
-
-}  // namespace
 
 void WriteCollapsedStacks(const AllocationProfile& profile, std::ostream& out) {
   const Definitions& definitions = *profile.definitions;

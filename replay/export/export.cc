@@ -9,7 +9,10 @@
 #include "qtrtrace/status_macros.h"
 #include "replay/analysis/common.h"
 #include "replay/analysis/profiler.h"
+#include "replay/export/other_tracers.h"
 #include "replay/export/output_file.h"
+#include "replay/export/perfetto.h"
+#include "replay/telemetry/samples.h"
 
 namespace qtrtrace {
 namespace {
@@ -47,6 +50,9 @@ absl::Status ExportPprof(CommandContext& context) {
 
 absl::Status ExportCollapsed(CommandContext& context) {
   return WriteOutputFile(context, [&](std::ostream& out) {
+    if (context.Has("kind") || context.trace().event_count() == 0) {
+      return telemetry::WriteCollapsedSamples(context, out);
+    }
     QTR_ASSIGN_OR_RETURN(const AllocationProfile profile, ProfileOf(context));
     WriteCollapsedStacks(profile, out);
     return absl::OkStatus();
@@ -72,9 +78,18 @@ constexpr std::array kExportFormats = {
                  .takes_moment = true,
                  .takes_filters = true},
     ExportFormat{.name = "collapsed",
-                 .help = "bytes allocated by call stack, for flame graph tools",
+                 .help = "bytes allocated, or JFR samples, by call stack, for flame graph tools",
                  .write = ExportCollapsed,
                  .takes_filters = true},
+    ExportFormat{.name = "et",
+                 .help = "an Elephant Tracks 1 trace with its deaths, and its names file",
+                 .write = ExportElephantTracks},
+    ExportFormat{.name = "qtr",
+                 .help = "a folder with a QTR-tool trace and its lists",
+                 .write = ExportQtrTool},
+    ExportFormat{.name = "perfetto",
+                 .help = "collections, compilations and live bytes on a time line",
+                 .write = ExportPerfetto},
 };
 
 absl::Status RunExport(CommandContext& context) {
@@ -84,6 +99,11 @@ absl::Status RunExport(CommandContext& context) {
     if (context.Has(option) && !(option == "at" ? format.takes_moment : format.takes_filters)) {
       return absl::InvalidArgumentError("--" + option + " does not apply to " + name);
     }
+  }
+  if ((context.Has("kind") && name != "collapsed") || (context.Has("names") && name != "et") ||
+      (context.Flag("uses") && name != "et" && name != "qtr")) {
+    return absl::InvalidArgumentError(
+        "--kind applies only to collapsed, --names to et, and --uses to et and qtr");
   }
   return format.write(context);
 }
@@ -95,13 +115,27 @@ Command ExportCommand() {
     to.choices.emplace_back(format.name);
     description += std::string(description.empty() ? "" : "\n") + format.name + ": " + format.help;
   }
-  return {.name = "export",
-          .summary = "Write the trace in another tool's format",
-          .description = std::move(description),
-          .options = {std::move(to), OutputOption("Where to write it"), ForceOption(),
-                      AtOption("The moment of an hprof or pprof heap", {})},
-          .filters = kObjectFilters,
-          .run = RunExport};
+  return {
+      .name = "export",
+      .summary = "Write the trace in another tool's format",
+      .description = std::move(description),
+      .options = {std::move(to),
+                  OutputOption("Where to write it"),
+                  ForceOption(),
+                  AtOption("The moment of an hprof or pprof heap", {}),
+                  {.name = "kind",
+                   .type = OptionType::kTexts,
+                   .help = "For collapsed: JFR samples of this kind",
+                   .choices = telemetry::SampleKindNames()},
+                  {.name = "names",
+                   .type = OptionType::kPath,
+                   .help = "For et: where to write the names file"},
+                  {.name = "uses",
+                   .type = OptionType::kFlag,
+                   .help =
+                       "For et and qtr: add a record where a frame uses or releases an object"}},
+      .filters = kObjectFilters,
+      .run = RunExport};
 }
 
 const CommandRegistration kExportCommand(ExportCommand());

@@ -25,7 +25,11 @@ Option ForceOption() {
 
 absl::Status WriteOutputFile(const CommandContext& context,
                              absl::FunctionRef<absl::Status(std::ostream&)> write) {
-  const std::string path = context.Text("output");
+  return WriteOutputFile(context, context.Text("output"), write);
+}
+
+absl::Status WriteOutputFile(const CommandContext& context, const std::string& path,
+                             absl::FunctionRef<absl::Status(std::ostream&)> write) {
   if (std::error_code ignored; std::filesystem::equivalent(path, context.trace().path(), ignored)) {
     return absl::InvalidArgumentError(path + " is the trace itself; choose another output");
   }

@@ -16,5 +16,8 @@ Option ForceOption();
 // not at all.
 absl::Status WriteOutputFile(const CommandContext& context,
                              absl::FunctionRef<absl::Status(std::ostream&)> write);
+// The same for a further file of the command.
+absl::Status WriteOutputFile(const CommandContext& context, const std::string& path,
+                             absl::FunctionRef<absl::Status(std::ostream&)> write);
 
 }  // namespace qtrtrace

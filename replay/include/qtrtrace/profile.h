@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <ostream>
+#include <string>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -38,6 +39,8 @@ struct AllocationProfile {
 // inuse_space. The label `object` is the type allocated.
 absl::Status WritePprof(const AllocationProfile& profile, std::ostream& out);
 
+// The collapsed format has no quoting, so this replaces its separators in a frame's name.
+std::string CollapsedName(std::string name);
 // A line `caller;method;type bytes` for each stack, as flame graph tools read it.
 void WriteCollapsedStacks(const AllocationProfile& profile, std::ostream& out);
 
