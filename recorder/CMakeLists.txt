@@ -52,6 +52,7 @@ add_library(qtr_agent MODULE
   agent/frame_liveness.cc
   agent/handle_space.cc
   agent/heap.cc
+  agent/heap_gauge.cc
   agent/heap_walk.cc
   agent/jdk_natives.cc
   agent/jni_hooks.cc

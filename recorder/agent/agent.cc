@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "recorder/agent/class_hook.h"
+#include "recorder/agent/heap_gauge.h"
 #include "recorder/agent/native_wrappers.h"
 #include "recorder/agent/recorder.h"
 #include "recorder/agent/startup.h"
@@ -63,18 +64,27 @@ void JNICALL OnNativeMethodBind(jvmtiEnv* /*jvmti*/, JNIEnv* jni, jthread /*thre
 }
 
 // The collector's callbacks run on one thread at a time, and may not use JNI or wait.
-uint64_t pause_start_nanos = 0;
+Pause current_pause;
+
+HeapGauge& Gauge() {
+  static HeapGauge& gauge = *new HeapGauge(Recorder::Get().structs);
+  return gauge;
+}
 
 void JNICALL OnPauseStart(jvmtiEnv* /*jvmti*/) {
-  pause_start_nanos = Recorder::Get().clock.NanosSinceStart();
+  WhileRecording([] {
+    current_pause = {.start_nanos = Recorder::Get().clock.NanosSinceStart()};
+    Gauge().Start(current_pause);
+  });
 }
 
 void JNICALL OnPauseFinish(jvmtiEnv* /*jvmti*/) {
   WhileRecording([] {
     Recorder& recorder = Recorder::Get();
     static ThreadLog& log = recorder.sequencer.AddLog(/*may_wait=*/false);
-    const uint32_t pause = recorder.definitions.Add(
-        Pause{pause_start_nanos, recorder.clock.NanosSinceStart() - pause_start_nanos});
+    current_pause.duration_nanos = recorder.clock.NanosSinceStart() - current_pause.start_nanos;
+    Gauge().Finish(current_pause);
+    const uint32_t pause = recorder.definitions.Add(current_pause);
     log.RaiseEpoch();
     log.Log(EventKind::kCollection, pause, {});
   });
