@@ -44,6 +44,7 @@ void BindRecording(py::module_& module) {
       .def_readwrite("detail", &RecordOptions::detail)
       .def_readwrite("snapshot_every", &RecordOptions::snapshot_every_seconds)
       .def_readwrite("max_size", &RecordOptions::max_size_bytes)
+      .def_readwrite("logs", &RecordOptions::with)
       .def_readwrite("buffer_budget", &RecordOptions::buffer_budget_bytes);
   py::class_<Recording>(module, "Recording")
       .def(py::init(

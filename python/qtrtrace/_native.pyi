@@ -156,6 +156,7 @@ class RecordOptions:
     snapshot_every: float | None
     max_size: int | None
     buffer_budget: int | None
+    logs: list[str]
 
 class Recording:
     command: list[bytes]

@@ -59,6 +59,7 @@ def record(
     snapshot_every: float | None = None,
     max_size: int | None = None,
     buffer_budget: int | None = None,
+    logs: Sequence[Literal["jfr", "jit"]] = (),
     reach: Literal["launched", "direct", "embedded"] = "launched",
     cwd: StrPath | None = None,
     env: Mapping[str, str] | None = None,
@@ -77,6 +78,7 @@ def record(
         snapshot_every: Also save the JVM's own heap every so many seconds, for `verify`.
         max_size: Stop recording at this many bytes.
         buffer_budget: Bytes of memory for the recorder's buffers.
+        logs: The JVM's own logs to turn on and fold into the trace, as `--with` does.
         reach: "direct" and "embedded" are `qtr-record`'s --no-forks and --embedded.
         cwd, env, input, capture_output: As for `subprocess.run`, with text.
         check: Raise `subprocess.CalledProcessError` if the command fails. The trace is kept.
@@ -100,6 +102,7 @@ def record(
     options.snapshot_every = snapshot_every
     options.max_size = max_size
     options.buffer_budget = buffer_budget
+    options.logs = list(logs)
 
     with contextlib.closing(_native.Recording(options)) as recording:
         process = subprocess.CompletedProcess(command, *_run(recording, cwd, input, capture_output))

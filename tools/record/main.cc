@@ -46,6 +46,12 @@ void DeclareOptions(CLI::App& app, RecordOptions& options) {
   app.add_option("--snapshot-every", options.snapshot_every_seconds,
                  "Also save the JVM's own heap this often, for qtr-replay verify")
       ->option_text("SECONDS");
+  app.add_option("--with", options.with,
+                 "jfr, jit or both: turn on Flight Recorder or the compilation log, and fold it "
+                 "into the trace")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->option_text("LOGS");
   const CLI::AsSizeValue size(/*kb_is_1000=*/true);
   app.add_option("--max-size", options.max_size_bytes,
                  "Stop recording at this file size, such as 500MB or 2GiB")

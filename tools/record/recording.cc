@@ -141,6 +141,12 @@ absl::StatusOr<std::unique_ptr<Recording>> Recording::Prepare(const RecordOption
   recording->status_file_ = *status_file;
 
   absl::Status status = recording->Inject(options, AgentArgument(options, output, *status_file));
+  if (status.ok() && !options.with.empty()) {
+    status = recording->is_direct()
+                 ? recording->logs_.Enable(options.with, status_file->string() + ".logs",
+                                           recording->command_)
+                 : absl::InvalidArgumentError("--with needs a command that is java itself");
+  }
   if (status.ok() && !output.names_process && fs::exists(fs::symlink_status(output.path, error))) {
     status = recording->SetAside(output.path);
   }
@@ -152,6 +158,7 @@ Recording::Recording(const RecordOptions& options)
     : command_(options.command), environment_(options.environment) {}
 
 void Recording::Close() {
+  logs_.Remove();
   if (!set_aside_.empty()) std::rename(std::exchange(set_aside_, {}).c_str(), replaced_.c_str());
   if (!status_file_.empty()) unlink(std::exchange(status_file_, {}).c_str());
 }
@@ -217,6 +224,8 @@ RecordOutcome Recording::Outcome() const {
     outcome.status.Update(absl::NotFoundError(
         absl::StrCat("nothing was recorded: ", command_.front(), " started no JVM",
                      is_direct() ? "" : "; if it makes one through JNI, add --embedded")));
+  } else {
+    outcome.status.Update(logs_.FoldInto(outcome.traces.front()));
   }
   return outcome;
 }

@@ -11,6 +11,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "tools/record/jvm_logs.h"
 
 namespace qtrtrace {
 
@@ -34,6 +35,7 @@ struct RecordOptions {
   std::optional<double> snapshot_every_seconds;
   std::optional<uint64_t> max_size_bytes;
   std::optional<uint64_t> buffer_budget_bytes;
+  std::vector<std::string> with;  // `jfr`, `jit`: logs to fold into the trace of a `java` command.
 };
 
 struct RecordOutcome {
@@ -60,6 +62,7 @@ class Recording {
   bool is_direct() const;
 
   void Started();
+  // Call it once: it also folds the JVM's logs into the trace.
   RecordOutcome Outcome() const;
   // Cleans up. Unless Started() was called, puts back the file that `force` was to replace.
   void Close();
@@ -73,6 +76,7 @@ class Recording {
   std::vector<std::string> command_;
   Environment environment_;
   std::filesystem::path status_file_;  // The agents append to it.
+  JvmLogs logs_;
   std::filesystem::path replaced_;
   std::filesystem::path set_aside_;  // Where `replaced_` waits until the command has started.
 };
