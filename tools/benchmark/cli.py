@@ -13,6 +13,7 @@ from pathlib import Path
 from .comparison import Plan, Result, compare
 from .contenders import UNTRACED, Contender, allocation_instrumenter, further_agent
 from .environment import ROOT, BenchError, find_java, set_up
+from .imports import compare_imports
 from .programs import Program, Setting, dacapo_programs, hello_world, suite_programs
 from .questions import Question, print_questions, time_questions
 from .summary import print_comparison, print_start_up
@@ -75,6 +76,7 @@ def parse_arguments() -> argparse.Namespace:
         help="instead, time each subcommand and Python call; by default on small and default-size"
         " traces of the first workload",
     )
+    add("--imports", action="store_true", help="instead, time the importers against their peers")
     add("--only", action="append", default=[], metavar="NAME", help="with --analyses: this one")
     add("--repeats", type=positive, default=3, metavar="N", help="rounds; default: 3")
     add("--timeout", type=positive, default=1800, metavar="SECONDS", help="for one process")
@@ -165,10 +167,13 @@ def main() -> int:
             set_up("need_programs")
             if arguments.analyses:
                 set_up("need_python_package")
-            if not arguments.dacapo:
+            if not arguments.dacapo and not arguments.imports:
                 set_up("need_suite", arguments.suite)
         print(f"{len(os.sched_getaffinity(0))} cores, load average {os.getloadavg()[0]:.1f}")
         with tempfile.TemporaryDirectory(prefix="qtr-bench-") as scratch:
+            if arguments.imports:
+                compare_imports(Path(scratch), arguments.repeats)
+                return 0
             mode = time_analyses if arguments.analyses else compare_agents
             return 0 if mode(arguments, Path(scratch)) else 1
     except BenchError as error:

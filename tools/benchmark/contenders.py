@@ -5,7 +5,7 @@ import zipfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .environment import CACHE, RECORD, compile_java, output_of, set_up
+from .environment import RECORD, compile_java, maven_jar
 from .programs import Program
 
 # In the working directory of a run.
@@ -40,14 +40,7 @@ def further_agent(text: str) -> Contender:
 
 def allocation_instrumenter(scratch: Path) -> Contender:
     """Google's agent, which sees allocations only, with a callback that logs each one."""
-    library = CACHE / f"{PEER_NAME}-{PEER_VERSION}.jar"
-    if not library.is_file():
-        set_up("need_maven")
-        set_up("say", f"Fetching {library.name} from Maven Central into {CACHE}")
-        options = [f"-Dartifact={PEER_GROUP}:{PEER_NAME}:{PEER_VERSION}"]
-        options += [f"-DoutputDirectory={CACHE}", "--batch-mode", "--quiet"]
-        output_of("mvn", "dependency:copy", *options, cwd=scratch)
-
+    library = maven_jar(PEER_GROUP, PEER_NAME, PEER_VERSION)
     compile_java("AllocationLog", scratch, "-cp", library)
     callback = scratch / "allocation-log.jar"
     with zipfile.ZipFile(callback, "w") as jar:

@@ -31,6 +31,17 @@ def set_up(function: str, *arguments: str | Path) -> None:
         raise BenchError(f"set-up failed in {function}")
 
 
+def maven_jar(group: str, name: str, version: str) -> Path:
+    library = CACHE / f"{name}-{version}.jar"
+    if not library.is_file():
+        set_up("need_maven")
+        set_up("say", f"Fetching {library.name} from Maven Central into {CACHE}")
+        CACHE.mkdir(parents=True, exist_ok=True)
+        options = [f"-Dartifact={group}:{name}:{version}", f"-DoutputDirectory={CACHE}"]
+        output_of("mvn", "dependency:copy", *options, "--batch-mode", "--quiet", cwd=CACHE)
+    return library
+
+
 def find_java(jdk: str | None) -> Path:
     """The launcher of a JDK given by its home or by the version that tools/check installed."""
     if jdk is None:
