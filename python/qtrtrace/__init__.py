@@ -5,6 +5,7 @@
 """
 
 from . import _native
+from ._commands import import_
 from .corpus import map_traces
 from .errors import DamagedTraceError, Error, NotFoundError, RecordingError, TraceWarning
 from .events import EVENT_KINDS, Events
@@ -31,6 +32,7 @@ __all__ = [
     "Trace",
     "TraceWarning",
     "Writer",
+    "import_",
     "map_traces",
     "open",
     "record",

@@ -218,7 +218,8 @@ absl::Status WriteElephantTracks(CommandContext& context, std::ostream& trace,
   QTR_RETURN_IF_ERROR(context.Replay(deaths).status());
   {
     ElephantTracksWriter writer(definitions, deaths, context.Flag("uses"), trace);
-    QTR_RETURN_IF_ERROR(Replay(context.trace(), writer, {.progress = context.progress}).status());
+    const ReplayOptions options = {.progress = context.progress, .cache = &context.cache};
+    QTR_RETURN_IF_ERROR(Replay(context.trace(), writer, options).status());
     writer.Finish();
     WriteElephantTracksNames(definitions, writer, writer.has_receiver(), names);
   }
