@@ -52,7 +52,7 @@ void JNICALL OnClassLoadOrPrepare(jvmtiEnv* /*jvmti*/, JNIEnv* jni, jthread /*th
                                   jclass type) {
   WhileRecording([&] {
     Heap::Session session(Recorder::Get().heap, jni, ThreadContext::Current(jni).log());
-    session.Interrupt([&] { session.AnnounceClass(type, {.origin = Origin::kAllocated}); });
+    session.Interrupt([&] { session.AnnounceClass(type); });
   });
 }
 

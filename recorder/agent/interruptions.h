@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <mutex>
+#include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -18,25 +19,32 @@ namespace qtrtrace::agent {
 class Upcalls {
  public:
   void Begin(ThreadLog& log) {
-    std::vector<Handle> held = log.RecentMentions();
+    Interrupted frame = {log.RecentMentions(),
+                         std::exchange(log.probe_state().capture_location, 0)};
     const std::lock_guard lock(mutex_);
-    by_thread_[log.thread()].push_back(std::move(held));
+    by_thread_[log.thread()].push_back(std::move(frame));
   }
 
   void End(ThreadLog& log) {
     std::unique_lock lock(mutex_);
     const auto found = by_thread_.find(log.thread());
     if (found == by_thread_.end()) return;  // It began before the recording did.
-    const std::vector<Handle> held = std::move(found->second.back());
+    const Interrupted frame = std::move(found->second.back());
     found->second.pop_back();
     if (found->second.empty()) by_thread_.erase(found);
     lock.unlock();
-    log.Release(held);
+    log.Release(frame.held);
+    log.probe_state().capture_location = frame.capture_location;
   }
 
  private:
+  struct Interrupted {
+    std::vector<Handle> held;
+    uint32_t capture_location = 0;
+  };
+
   std::mutex mutex_;
-  absl::flat_hash_map<uint32_t, std::vector<std::vector<Handle>>> by_thread_;
+  absl::flat_hash_map<uint32_t, std::vector<Interrupted>> by_thread_;
 };
 
 }  // namespace qtrtrace::agent

@@ -38,6 +38,7 @@ std::map<std::string_view, int64_t> ProbeConstants(const VmSettings& vm, const S
       {"PENDING_TOP", offsetof(ProbeState, pending_top)},
       {"PENDING", offsetof(ProbeState, pending)},
       {"HELD_LOCK", offsetof(ProbeState, held_lock)},
+      {"CAPTURE_LOCATION", offsetof(ProbeState, capture_location)},
       {"PAIR_MULTIPLIER", static_cast<int64_t>(SharedTables::kPairMultiplier)},
       {"FIRST_HANDLE", kFirstProbeHandle},
       {"HASH_SHIFT", vm.hash_shift},

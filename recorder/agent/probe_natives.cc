@@ -40,7 +40,9 @@ const ClassInfo* NamedClass(Heap::Session& session, jobject given, const Locatio
 // These need no lock.
 
 jlong Attach(JNIEnv* jni) {
-  return reinterpret_cast<jlong>(&ThreadContext::Current(jni).log().probe_state());
+  // The probe needs its buffer even if the thread cannot be described.
+  Guarded([&] { ThreadContext::Current(jni); });
+  return reinterpret_cast<jlong>(&AttachedLog().probe_state());
 }
 
 jlong Refill(JNIEnv* /*jni*/) { return reinterpret_cast<jlong>(AttachedLog().Refill()); }

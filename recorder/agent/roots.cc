@@ -1,24 +1,34 @@
 #include "recorder/agent/roots.h"
 
-#include <numeric>
+#include <algorithm>
+#include <tuple>
+#include <utility>
 
 namespace qtrtrace::agent {
 namespace {
 
 constexpr jlong kVirtualThreadTag = -1;
 
-struct Reported {
-  jlong tag = 0;
-  RootKind kind = RootKind::kVm;
+// A kind of root and, for a frame, the method, the place in it and the slot.
+using Holder = std::tuple<RootKind, jmethodID, jlocation, jint>;
 
-  jvmtiHeapReferenceInfoStackLocal frame = {};
-};
-
+// A tag stands for all that holds an object. GetObjectsWithTags compares each object with each tag,
+// and there are far fewer such sets than objects.
 struct Search {
+  jlong With(jlong tag, const Holder& holder) {
+    const auto [found, is_new] = successors.try_emplace({tag, holder}, tag);
+    if (is_new && std::ranges::count(holders[tag], holder) == 0) {
+      found->second = std::ssize(holders);
+      holders.push_back(holders[tag]);
+      holders.back().push_back(holder);
+    }
+    return found->second;
+  }
+
   absl::FunctionRef<void()> at_safepoint;
   bool has_begun = false;
-  jlong tag_count = 0;
-  std::vector<Reported> reported;
+  std::vector<std::vector<Holder>> holders = {{}};  // By tag.
+  absl::flat_hash_map<std::pair<jlong, Holder>, jlong> successors;
 };
 
 RootKind RootKindOf(jvmtiHeapReferenceKind kind) {
@@ -45,9 +55,10 @@ jint JNICALL OnReference(jvmtiHeapReferenceKind kind, const jvmtiHeapReferenceIn
   if (*tag == kVirtualThreadTag) return JVMTI_VISIT_OBJECTS;
   // The trace has the permanent classes as roots already.
   if (referrer_tag != nullptr || kind == JVMTI_HEAP_REFERENCE_SYSTEM_CLASS) return 0;
-  if (*tag == 0) *tag = ++search.tag_count;
-  Reported& root = search.reported.emplace_back(Reported{*tag, RootKindOf(kind)});
-  if (root.kind == RootKind::kFrame) root.frame = info->stack_local;
+  const jvmtiHeapReferenceInfoStackLocal frame = kind == JVMTI_HEAP_REFERENCE_STACK_LOCAL
+                                                     ? info->stack_local
+                                                     : jvmtiHeapReferenceInfoStackLocal{};
+  *tag = search.With(*tag, {RootKindOf(kind), frame.method, frame.location, frame.slot});
   return 0;
 }
 
@@ -87,20 +98,20 @@ std::vector<Root> RootFinder::Find(JNIEnv* jni, absl::FunctionRef<void()> at_saf
   const jvmtiHeapCallbacks callbacks = {.heap_reference_callback = OnReference};
   Check(tagger->FollowReferences(0, nullptr, nullptr, &callbacks, &search), "FollowReferences");
 
-  std::vector<jlong> tags(search.tag_count);
-  std::iota(tags.begin(), tags.end(), 1);
-  std::vector<jobject> objects(search.tag_count + 1);
-  tagger.ForEachTagged(tags, [&](jobject object, jlong tag) { objects[tag] = object; });
-
-  std::vector<Root> roots;
   FrameLiveness liveness(jvmti_, jni, code_);
-  for (const auto& [tag, kind, frame] : search.reported) {
-    if (objects[tag] == nullptr ||
-        (kind == RootKind::kFrame && !liveness.Holds(frame.method, frame.location, frame.slot))) {
-      continue;
+  std::vector<jlong> held_tags;
+  std::vector<RootKind> kinds(search.holders.size());
+  for (jlong tag = 1; tag < std::ssize(search.holders); ++tag) {
+    for (const auto& [kind, method, location, slot] : search.holders[tag]) {
+      if (kind == RootKind::kFrame && !liveness.Holds(method, location, slot)) continue;
+      held_tags.push_back(tag);
+      kinds[tag] = kind;
+      break;
     }
-    roots.push_back({std::exchange(objects[tag], nullptr), kind});
   }
+  std::vector<Root> roots;
+  tagger.ForEachTagged(held_tags,
+                       [&](jobject object, jlong tag) { roots.push_back({object, kinds[tag]}); });
   return roots;
 }
 

@@ -51,6 +51,7 @@ struct alignas(64) ProbeState {
   uintptr_t stack_low = 0;
   uintptr_t stack_high = 0;
   uintptr_t held_lock = 0;
+  uint32_t capture_location = 0;  // Of the lambda that is about to be made, if any.
   // A ring of the constructors under way that have not reached Object's: twice the location of
   // each, and twice plus one that of each store that they have made.
   uint32_t pending[kPendingSize] = {};

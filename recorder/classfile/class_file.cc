@@ -98,6 +98,18 @@ Attribute* ClassFile::Find(Attributes& among, std::string_view name) const {
   return const_cast<Attribute*>(Find(std::as_const(among), name));
 }
 
+std::vector<std::string_view> ClassFile::BootstrapOwners() const {
+  std::vector<std::string_view> owners;
+  const Attribute* table = Find(attributes, "BootstrapMethods");
+  if (table == nullptr) return owners;
+  ByteReader in(table->bytes);
+  for (int left = in.U2(); left > 0; --left) {
+    owners.push_back(pool.MemberOfHandle(in.U2()).owner);
+    in.Bytes(size_t{2} * in.U2());
+  }
+  return owners;
+}
+
 bool ClassFile::HasAnnotation(const Member& member, std::string_view descriptor_suffix) const {
   const Attribute* annotations = Find(member.attributes, "RuntimeVisibleAnnotations");
   if (annotations == nullptr) return false;

@@ -59,6 +59,9 @@ struct ClassFile {
   // Whether the member has a run-time annotation whose descriptor ends like this.
   bool HasAnnotation(const Member& member, std::string_view descriptor_suffix) const;
 
+  // The class of each bootstrap method, in the order in which call sites number them.
+  std::vector<std::string_view> BootstrapOwners() const;
+
   // Keeps the bytes of a new attribute for as long as the class file.
   std::string_view Own(std::string bytes) { return owned.emplace_back(std::move(bytes)); }
 

@@ -102,6 +102,16 @@ MemberRef ConstantPool::Member(uint32_t index) const {
           .descriptor = Utf8(name_and_type.U2())};
 }
 
+MemberRef ConstantPool::MemberOfHandle(uint32_t index) const {
+  ByteReader body = Body(index, Tag::kMethodHandle);
+  body.U1();
+  return Member(body.U2());
+}
+
+uint16_t ConstantPool::BootstrapOf(uint32_t call_site) const {
+  return Body(call_site, Tag::kInvokeDynamic).U2();
+}
+
 uint16_t ConstantPool::OwnerOf(uint32_t field) const { return Body(field, Tag::kField).U2(); }
 
 bool ConstantPool::HasUtf8(std::string_view text) const {

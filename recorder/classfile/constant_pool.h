@@ -50,6 +50,8 @@ class ConstantPool {
   std::string_view Utf8(uint32_t index) const;
   std::string_view ClassName(uint32_t index) const;
   MemberRef Member(uint32_t index) const;
+  MemberRef MemberOfHandle(uint32_t index) const;
+  uint16_t BootstrapOf(uint32_t call_site) const;
   uint16_t OwnerOf(uint32_t field) const;
   bool HasUtf8(std::string_view text) const;
 

@@ -13,6 +13,7 @@ EffectTable::EffectTable(const ClassFile& file, const ClassFacts& facts, const C
       facts_(facts),
       index_(index),
       unsafe_class_(unsafe_class),
+      bootstrap_owners_(file.BootstrapOwners()),
       by_constant_(2 * file.pool.size()) {}
 
 std::vector<Effect> EffectTable::Of(const Code& code) {
@@ -40,6 +41,8 @@ Effect EffectTable::Classify(const Instruction& instruction) {
     if (cached.op != op) {
       const MemberRef member = file_.pool.Member(index);
       cached = {op, IsInvoke(op) ? OfCall(op, member) : OfField(op, member)};
+      if (op == kInvokedynamic && cached.effect.pops > 0 && IsLambda(index))
+        cached.effect.action = Action::kCapture;
     }
     return cached.effect;
   }
@@ -148,6 +151,12 @@ Effect EffectTable::OfConstant(uint32_t index) const {
   if (tag != Tag::kClass || file_.pool.ClassName(index).starts_with('['))
     effect.action = Action::kConstant;
   return effect;
+}
+
+bool EffectTable::IsLambda(uint32_t call_site) const {
+  const uint16_t bootstrap = file_.pool.BootstrapOf(call_site);
+  return bootstrap < bootstrap_owners_.size() &&
+         bootstrap_owners_[bootstrap] == "java/lang/invoke/LambdaMetafactory";
 }
 
 bool EffectTable::MayInitialize(std::string_view class_name) const {

@@ -30,6 +30,7 @@ enum class Action : uint8_t {
   kNone,
   kConstruct,
   kConstructAny,  // A native method that runs a constructor.
+  kCapture,       // Makes a lambda, inside the JDK.
   kAllocate,      // The result is new; `probe` announces it.
   kClone,
   kConstant,
@@ -79,12 +80,14 @@ class EffectTable {
   Effect OfField(classfile::Opcode op, const classfile::MemberRef& field) const;
   Effect OfCall(classfile::Opcode op, const classfile::MemberRef& method) const;
   Effect OfConstant(uint32_t index) const;
+  bool IsLambda(uint32_t call_site) const;
   bool MayInitialize(std::string_view class_name) const;
 
   const classfile::ClassFile& file_;
   const ClassFacts& facts_;
   const ClassIndex& index_;
   std::string_view unsafe_class_;
+  std::vector<std::string_view> bootstrap_owners_;
   struct Cached {
     classfile::Opcode op = classfile::kNop;
     Effect effect;

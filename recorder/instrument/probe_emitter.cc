@@ -196,13 +196,16 @@ void ProbeEmitter::Act(uint32_t i, const classfile::Instruction& instruction) {
         // Deserialization pairs `new` with the constructor of a superclass.
         const uint32_t at = stack_.AllocationAt(i, effect.pops - 1);
         const ConstantPool& pool = body_.file.pool;
-        out_.Call(Probe::kConstructing,
+        out_.Call(body_.name == "get$Lambda" ? Probe::kConstructingLambda : Probe::kConstructing,
                   LocationAt(at, at == i ? pool.Member(instruction.operand).owner
                                          : pool.ClassName(body_.code.instructions[at].operand)));
       }
       break;
     case Action::kConstructAny:
       out_.Call(Probe::kConstructing, LocationAt(i));
+      break;
+    case Action::kCapture:
+      if (names_sites) out_.Call(Probe::kCapturing, LocationAt(i));
       break;
     case Action::kAllocate:
       out_.Emit(instruction);

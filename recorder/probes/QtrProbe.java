@@ -14,7 +14,7 @@ public final class QtrProbe {
   private static long EPOCH, ANNOUNCED, LOCATIONS, SITE_SLOTS, PAIRS, MONITOR_OWNERS, STORE_LOCKS;
   private static long CURSOR, LIMIT, SEEN_EPOCH, OWNED_EPOCH, NEXT_HANDLE, HANDLE_LIMIT;
   private static long STACK_LOW, STACK_HIGH, OWNER_ID, PENDING_TOP, PENDING, HELD_LOCK;
-  private static long PAIR_MULTIPLIER;
+  private static long CAPTURE_LOCATION, PAIR_MULTIPLIER;
   private static int FIRST_HANDLE, HASH_SHIFT, LOCKING_MOVES_HEADER, RECORDS_USES;
   private static int PENDING_MASK, PAIR_MASK, MONITOR_SHIFT, STORE_LOCK_MASK;
   private static int KIND_BITS, RECORD, BIRTH, SIZED_BIRTH, ELEMENT_STORE, COPY, USE;
@@ -123,6 +123,11 @@ public final class QtrProbe {
     if (unsafe != null) pushPending(location << 1);
   }
 
+  /** Called before a lambda is made, so that its site is here and not in the JDK. */
+  public static void capturing(int location) {
+    if (unsafe != null) putInt(state() + CAPTURE_LOCATION, location);
+  }
+
   /** A store to an object that is not born yet. The birth logs the field's value. */
   public static void earlyStore(int location) {
     if (unsafe != null) pushPending(location << 1 | 1);
@@ -187,12 +192,25 @@ public final class QtrProbe {
     }
   }
 
-  /** For the result of allocateInstance. */
+  /** For the result of allocateInstance, through which lambdas are made too. */
   public static void newObject(Object object, int location) {
     if (unsafe == null) return;
-    int site = site(object, location);
+    int site = site(object, takeCapture(location));
     if (isBlank(object)) install(object, logBirth(state(), site, -1));
     else adopt(object, site);
+  }
+
+  /** Up to JDK 14, a lambda's class makes its instances with `new`. */
+  public static void constructingLambda(int location) {
+    if (unsafe != null) pushPending(takeCapture(location) << 1);
+  }
+
+  @QtrForceInline
+  private static int takeCapture(int otherwise) {
+    long slot = state() + CAPTURE_LOCATION;
+    int location = getInt(slot);
+    putInt(slot, 0);
+    return location != 0 ? location : otherwise;
   }
 
   public static void newArray(Object array, int location) {

@@ -26,7 +26,7 @@ def test_virtual_threads(tmp_path, jdk, count):
     verified(trace)
     assert replay("gaps", trace) == []
 
-    made = objects(trace, "--type", "VirtualThreads$[BAP]*")
+    made = objects(trace, *(f"--type=VirtualThreads${k}" for k in ("Before", "After", "Parked")))
     once_each = Counter(f"v{i}" for i in range(count))
     for kind in ("$Before", "$After"):
         assert Counter(row["thread"] for row in made if row["type"].endswith(kind)) == once_each
