@@ -29,6 +29,9 @@ set_target_properties(qtrtrace PROPERTIES
   VISIBILITY_INLINES_HIDDEN ON)
 target_compile_features(qtrtrace PUBLIC cxx_std_20)
 target_compile_options(qtrtrace PRIVATE -fno-semantic-interposition)
+# The engine reads records just after writing them, which stalls if the reads are made wider.
+set_source_files_properties(engine/mutator.cc engine/reaper.cc PROPERTIES
+  COMPILE_OPTIONS -fno-tree-slp-vectorize SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_options(qtrtrace PRIVATE LINKER:--no-undefined LINKER:-Bsymbolic-functions)
 target_include_directories(qtrtrace
   PUBLIC

@@ -85,7 +85,7 @@ HeapGraph CaptureHeap(const ObjectGraph& graph, std::span<const HeapGraph::Root>
   for (ObjectIndex index = 1; index < graph.index_limit(); ++index) {
     const Node& node = graph[index];
     if (node.Is(Node::kInUse) && !node.Is(Node::kUnborn | Node::kReported)) {
-      by_birth.emplace_back(uint64_t{node.birth_event}, index);
+      by_birth.emplace_back(node.birth_event(), index);
     }
   }
   std::sort(by_birth.begin(), by_birth.end());
@@ -99,7 +99,7 @@ HeapGraph CaptureHeap(const ObjectGraph& graph, std::span<const HeapGraph::Root>
     if (node_of[target] != kNoIndex) heap.edges.push_back({node_of[target], slot});
   };
   for (const auto& [birth, index] : by_birth) {
-    heap.objects.push_back(graph.Describe(index));
+    graph.Describe(index, heap.objects.emplace_back());
     heap.first_edge.push_back(heap.edges.size());
     const std::span<const ObjectIndex> slots = graph[index].slots();
     for (uint32_t slot = 0; slot < slots.size(); ++slot) add_edge(slots[slot], slot);

@@ -41,16 +41,20 @@ Mutator::Mutator(const Definitions& definitions, const Foresight& foresight,
 }
 
 inline ObjectIndex Mutator::Resolve(Handle handle) {
-  if (handle == 0) return 0;
   const ObjectIndex index = graph_.Find(handle);
-  return index != 0 ? index : AddUnborn(handle);
+  return index != 0 || handle == 0 ? index : AddUnborn(handle);
+}
+
+void Mutator::Refuse(const char* fault) {
+  status_.Update(
+      absl::DataLossError(absl::StrCat("the trace is faulty: event ", now_.event, " ", fault)));
 }
 
 ObjectIndex Mutator::AddUnborn(Handle handle) {
   const ObjectIndex index = graph_.Add(handle);
   Node& node = graph_[index];
   node.flags |= Node::kUnborn;
-  node.birth_event = now_.event;
+  node.set_birth_event(now_.event);
   ++never_born_count_;
   return index;
 }
@@ -70,7 +74,7 @@ inline Blow Mutator::BlowTo(ObjectIndex key, Cause cause) const {
 }
 
 inline void Mutator::Release(ObjectIndex index, Cause cause) {
-  graph_.Unname(index);
+  graph_.Unname(graph_[index]);
   reaper_.Strike(index, BlowTo(index, cause));
 }
 
@@ -110,14 +114,14 @@ inline ObjectIndex Mutator::Bear(Handle handle, uint32_t site, uint32_t length) 
   node.site = site;
   node.thread = thread_;
   node.length = length;
-  node.birth_event = now_.event;
+  node.set_birth_event(now_.event);
   node.birth_ticks = now_.ticks;
   node.birth_bytes = now_.bytes;
   // Slots outside the node wait for the first store.
   graph_.EnsureSlots(
       node, std::min(facts.is_reference_array ? length : facts.field_count, Node::kInlineSlots));
   ++birth_count_;
-  reporter_.NextBirth() = graph_.Describe(index);
+  graph_.Describe(index, reporter_.NextBirth());
   if (facts.weak_slot != kNoIndex || facts.class_object != 0) AttachWeakSlotAndClass(index, facts);
   return index;
 }
@@ -177,8 +181,7 @@ bool Mutator::MakeRoom(Node& node, uint64_t slot_count) {
     born_with = site.is_reference_array ? node.length : site.field_count;
   }
   if (slot_count > std::min<uint64_t>(uint64_t{born_with} + kMaxAddedSlots, UINT32_MAX)) {
-    status_ = absl::DataLossError(absl::StrCat("the trace is faulty: event ", now_.event,
-                                               " stores far outside object ", node.handle));
+    Refuse("stores far outside an object");
     return false;
   }
   graph_.EnsureSlots(node, std::max(static_cast<uint32_t>(slot_count), born_with));
@@ -208,13 +211,19 @@ inline ObjectIndex Mutator::Exchange(ObjectIndex holder, uint32_t slot, ObjectIn
   return std::exchange(place, value);
 }
 
-inline void Mutator::Write(ObjectIndex holder, uint32_t slot, ObjectIndex value) {
-  if (holder == 0) return;
+// Returns whether the holder now keeps the value alive.
+inline bool Mutator::Write(ObjectIndex holder, uint32_t slot, ObjectIndex value) {
+  if (holder == 0) [[unlikely]]
+    return false;
   Node& node = graph_[holder];
-  if (IsWeak(node, slot)) return WriteWeak(holder, slot, value);
-  if (slot >= node.slot_count && !MakeRoom(node, uint64_t{slot} + 1)) return;
+  if (IsWeak(node, slot)) [[unlikely]] {
+    WriteWeak(holder, slot, value);
+    return false;
+  }
+  if (slot >= node.slot_count && !MakeRoom(node, uint64_t{slot} + 1)) return false;
   const ObjectIndex old_value = Exchange(holder, slot, value);
   if (old_value != 0) DropFromSlot(old_value, holder, slot);
+  return true;
 }
 
 void Mutator::Copy(ObjectIndex source, ObjectIndex target, const uint32_t* numbers) {
@@ -231,7 +240,7 @@ void Mutator::Copy(ObjectIndex source, ObjectIndex target, const uint32_t* numbe
   copied_.resize(count);
   // Every new reference is counted before an old one is dropped, as a value may only be moving.
   for (uint32_t i = 0; i < count; ++i) {
-    if (!IsWeak(node, to + i)) {
+    if (!IsWeak(node, to + i)) [[likely]] {
       copied_[i] = Exchange(target, to + i, copied_[i]);
       continue;
     }
@@ -297,86 +306,105 @@ void Mutator::TrackCall(Op op) {
   }
 }
 
-void Mutator::NotifyEvent(const Task& task, ObjectIndex first, ObjectIndex second,
-                          uint32_t numbers) {
+inline void Mutator::NotifyEvent(const Task& task, ObjectIndex first, ObjectIndex second) {
+  if (IsAmong(KindOf(task.op), hooked_kinds_)) CallEventHooks(task, first, second);
+}
+
+void Mutator::CallEventHooks(const Task& task, ObjectIndex first, ObjectIndex second) {
   const EventBatch& batch = agenda_->batch;
   Event event{KindOf(task.op), OperandOf(task.op), thread_, {}, {}, now_.event};
   std::copy_n(batch.objects.data() + task.before.objects(), ObjectCount(event.kind),
               event.objects.begin());
-  std::copy_n(batch.numbers.data() + numbers, NumberCount(event.kind), event.numbers.begin());
+  std::copy_n(number_ - NumberCount(event.kind), NumberCount(event.kind), event.numbers.begin());
   for (const auto& [observer, kinds] : event_observers_) {
     if (IsAmong(event.kind, kinds)) observer->OnEvent(event, first, second);
   }
 }
 
-inline void Mutator::Perform(const Task& task) {
-  const Agenda& agenda = *agenda_;
+inline void Mutator::PerformBirth(const Task& task, uint32_t length) {
+  const Handle handle = agenda_->batch.objects[task.before.objects()];
+  if (handle == 0) [[unlikely]]
+    return Refuse("is the birth of null");
+  const ObjectIndex index = Bear(handle, OperandOf(task.op), length);
+  NotifyEvent(task, index, 0);
+  if (agenda_->IsLastMention(task.before.objects())) Release(index, Cause::kFrame);
+}
+
+inline void Mutator::PerformStore(const Task& task, uint32_t slot) {
+  const uint32_t at = task.before.objects();
+  const ObjectIndex holder = Resolve(agenda_->batch.objects[at]);
+  const ObjectIndex value = Resolve(agenda_->batch.objects[at + 1]);
+  const bool strong = Write(holder, slot, value);
+  NotifyEvent(task, holder, value);
+  if (agenda_->IsLastMention(at + 1)) {
+    Node& node = graph_[value];
+    if (strong && value != holder && !node.Is(Node::kUnborn)) {
+      // It needs no stamp: its holder is alive now, so the blow that frees it is still to come.
+      graph_.Unname(node);
+      --node.references;
+    } else {
+      PassLastMention(value, Cause::kFrame);
+    }
+  }
+  if (agenda_->IsLastMention(at)) PassLastMention(holder, Cause::kFrame);
+}
+
+[[gnu::flatten]] void Mutator::PerformCopy(const Task& task) {
+  const uint32_t at = task.before.objects();
+  const ObjectIndex source = Resolve(agenda_->batch.objects[at]);
+  const ObjectIndex target = Resolve(agenda_->batch.objects[at + 1]);
+  Copy(source, target, number_ - 3);
+  NotifyEvent(task, source, target);
+  if (agenda_->IsLastMention(at)) PassLastMention(source, Cause::kFrame);
+  if (agenda_->IsLastMention(at + 1)) PassLastMention(target, Cause::kFrame);
+}
+
+inline void Mutator::PerformOther(const Task& task) {
   const EventKind kind = KindOf(task.op);
   const uint32_t at = task.before.objects();
-  const Handle* objects = agenda.batch.objects.data() + at;
-  const uint32_t first_number = next_number_;
-  const uint32_t* numbers = agenda.batch.numbers.data() + first_number;
-  now_.event = agenda.batch.first_event + task.event;
+  const bool has_object = Cursor{StepOf(task.op)}.objects() != 0;
+  const bool is_last = has_object && agenda_->IsLastMention(at);
+  const bool needs_object =
+      is_last || (has_object && IsAmong(kind, ~kPassiveKinds | hooked_kinds_));
+  const ObjectIndex object = needs_object ? Resolve(agenda_->batch.objects[at]) : 0;
+  if (!IsAmong(kind, kPassiveKinds)) PerformRare(task, object);
+  if (keeps_stacks_) TrackCall(task.op);
+  NotifyEvent(task, object, 0);
+  if (kind == EventKind::kDeath && object != 0) [[unlikely]]
+    PerformDeath(object);
+  if (is_last) PassLastMention(object, IsAmong(kind, kRootKinds) ? Cause::kRoot : Cause::kFrame);
+}
+
+void Mutator::PerformDeath(ObjectIndex object) {
+  if (graph_[object].Is(Node::kUnborn)) return;
+  reaper_.Execute(object, BlowTo(object, Cause::kStated));
+  if (deaths_stated_) Release(object, Cause::kStated);
+}
+
+inline void Mutator::Perform(const Task& task) {
+  now_.event = agenda_->batch.first_event + task.event;
   now_.ticks = ticks_before_chunk_ + Cursor{task.before.word + StepOf(task.op)}.ticks();
-
-  ObjectIndex first = 0;
-  ObjectIndex second = 0;
-  switch (kind) {
-    case EventKind::kBirth:
-    case EventKind::kSizedBirth: {
-      const bool sized = kind == EventKind::kSizedBirth;
-      next_number_ += sized;
-      if (objects[0] == 0) {
-        status_ = absl::DataLossError(
-            absl::StrCat("the trace is faulty: event ", now_.event, " is the birth of null"));
-        return;
-      }
-      first = Bear(objects[0], OperandOf(task.op), sized ? numbers[0] : 0);
-      break;
-    }
-    case EventKind::kFieldStore:
-    case EventKind::kElementStore: {
-      const bool element = kind == EventKind::kElementStore;
-      next_number_ += element;
-      first = Resolve(objects[0]);
-      second = Resolve(objects[1]);
-      Write(first, element ? numbers[0] : OperandOf(task.op), second);
-      break;
-    }
-    case EventKind::kCopy:
-      next_number_ += 3;
-      first = Resolve(objects[0]);
-      second = Resolve(objects[1]);
-      Copy(first, second, numbers);
-      break;
-    default:
-      if (Cursor{StepOf(task.op)}.objects() != 0 &&
-          (agenda.IsLastMention(at) || IsAmong(kind, ~kPassiveKinds | hooked_kinds_))) {
-        first = Resolve(objects[0]);
-      }
-      if (!IsAmong(kind, kPassiveKinds)) PerformRare(task, first);
-      if (keeps_stacks_) TrackCall(task.op);
+  const EventKind kind = KindOf(task.op);
+  if (kind == EventKind::kFieldStore || kind == EventKind::kElementStore) {
+    PerformStore(task, kind == EventKind::kFieldStore ? OperandOf(task.op) : *number_++);
+  } else if (IsBirth(kind)) {
+    PerformBirth(task, kind == EventKind::kSizedBirth ? *number_++ : 0);
+  } else if (kind == EventKind::kCopy) {
+    number_ += 3;
+    PerformCopy(task);
+  } else {
+    PerformOther(task);
   }
-  if (IsAmong(kind, hooked_kinds_)) NotifyEvent(task, first, second, first_number);
-
-  if (kind == EventKind::kDeath && first != 0 && !graph_[first].Is(Node::kUnborn)) [[unlikely]] {
-    reaper_.Execute(first, BlowTo(first, Cause::kStated));
-    if (deaths_stated_) Release(first, Cause::kStated);
-  }
-  if (first != 0 && agenda.IsLastMention(at)) {
-    PassLastMention(first, IsAmong(kind, kRootKinds) ? Cause::kRoot : Cause::kFrame);
-  }
-  if (second != 0 && agenda.IsLastMention(at + 1)) PassLastMention(second, Cause::kFrame);
 }
 
 void Mutator::Begin(const Agenda& agenda) {
   agenda_ = &agenda;
   ticks_before_chunk_ += cursor_.ticks();
   cursor_ = {};
-  next_number_ = 0;
+  number_ = agenda.batch.numbers.data();
 }
 
-absl::Status Mutator::Apply(uint32_t begin, uint32_t end, uint32_t thread) {
+[[gnu::flatten]] absl::Status Mutator::Apply(uint32_t begin, uint32_t end, uint32_t thread) {
   thread_ = thread;
   const std::span<const Task> tasks =
       agenda_->Select(begin, end, task_kinds_, cursor_, tasks_.data());
@@ -392,23 +420,26 @@ std::vector<HeapGraph::Root> Mutator::KnownRoots() {
   for (const auto& [root, count] : root_counts_) roots.push_back({root.first, root.second});
   // A frame is the least telling of an object's roots, so it goes last.
   std::ranges::sort(roots, {}, [&](const HeapGraph::Root& root) {
-    return std::tuple(root.kind == RootKind::kFrame, root.kind,
-                      uint64_t{graph_[root.node].birth_event}, root.node);
+    return std::tuple(root.kind == RootKind::kFrame, root.kind, graph_[root.node].birth_event(),
+                      root.node);
   });
   for (const Held& held : held_) {
     const ObjectIndex index = graph_.Find(held.handle);
-    if (index != 0 && graph_[index].birth_event <= held.seen) roots.push_back({index, held.kind});
+    if (index != 0 && graph_[index].birth_event() <= held.seen) roots.push_back({index, held.kind});
   }
   return roots;
 }
 
 Object Mutator::Describe(ObjectIndex object) const {
   const Node& node = graph_[object];
-  if (object != 0 && !node.Is(Node::kUnborn)) return graph_.Describe(object);
-  return {.id = object == 0 ? 0 : graph_.IdOf(node),
-          .index = object,
-          .site = kNoIndex,
-          .type = kNoIndex};
+  Object described{.index = object, .site = kNoIndex, .type = kNoIndex};
+  if (object == 0) return described;
+  if (node.Is(Node::kUnborn)) {
+    described.id = graph_.IdOf(node);
+  } else {
+    graph_.Describe(object, described);
+  }
+  return described;
 }
 
 }  // namespace qtrtrace

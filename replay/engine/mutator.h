@@ -51,24 +51,32 @@ class Mutator final : public ReplayState {
     RootKind kind;
   };
 
+  // Apply inlines all that is not marked otherwise.
   void Perform(const Task& task);
-  void PerformRare(const Task& task, ObjectIndex first);
-  void NotifyEvent(const Task& task, ObjectIndex first, ObjectIndex second, uint32_t numbers);
+  void PerformBirth(const Task& task, uint32_t length);
+  void PerformStore(const Task& task, uint32_t slot);
+  void PerformOther(const Task& task);
+  [[gnu::noinline]] void PerformCopy(const Task& task);
+  [[gnu::noinline]] void PerformDeath(ObjectIndex object);
+  [[gnu::noinline]] void PerformRare(const Task& task, ObjectIndex first);
+  void NotifyEvent(const Task& task, ObjectIndex first, ObjectIndex second);
+  [[gnu::noinline]] void CallEventHooks(const Task& task, ObjectIndex first, ObjectIndex second);
   void TrackCall(Op op);
+  [[gnu::noinline]] void Refuse(const char* fault);
 
   ObjectIndex Resolve(Handle handle);
-  ObjectIndex AddUnborn(Handle handle);
+  [[gnu::noinline]] ObjectIndex AddUnborn(Handle handle);
   ObjectIndex Bear(Handle handle, uint32_t site, uint32_t length);
-  ObjectIndex BearNamed(ObjectIndex index);
-  void AttachWeakSlotAndClass(ObjectIndex index, const SiteFacts& site);
+  [[gnu::noinline]] ObjectIndex BearNamed(ObjectIndex index);
+  [[gnu::noinline]] void AttachWeakSlotAndClass(ObjectIndex index, const SiteFacts& site);
 
-  void Write(ObjectIndex holder, uint32_t slot, ObjectIndex value);
+  bool Write(ObjectIndex holder, uint32_t slot, ObjectIndex value);
   ObjectIndex Exchange(ObjectIndex holder, uint32_t slot, ObjectIndex value);
   bool IsWeak(const Node& node, uint32_t slot) const;
-  void WriteWeak(ObjectIndex holder, uint32_t slot, ObjectIndex value);
-  bool MakeRoom(Node& node, uint64_t slot_count);
+  [[gnu::noinline]] void WriteWeak(ObjectIndex holder, uint32_t slot, ObjectIndex value);
+  [[gnu::noinline]] bool MakeRoom(Node& node, uint64_t slot_count);
   void Copy(ObjectIndex source, ObjectIndex target, const uint32_t* numbers);
-  void NotifyStore(Store store);
+  [[gnu::noinline]] void NotifyStore(Store store);
 
   Blow BlowTo(ObjectIndex key, Cause cause) const;
   void DropFromSlot(ObjectIndex value, ObjectIndex holder, uint32_t slot);
@@ -92,7 +100,7 @@ class Mutator final : public ReplayState {
 
   const Agenda* agenda_ = nullptr;
   Cursor cursor_;
-  uint32_t next_number_ = 0;
+  const uint32_t* number_ = nullptr;  // Past those of the current event.
   uint64_t ticks_before_chunk_ = 0;
   Moment now_;
   uint32_t thread_ = 0;

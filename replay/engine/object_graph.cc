@@ -19,7 +19,6 @@ uint32_t& CapacityOf(Node& node) { return node.storage.back(); }
 
 ObjectGraph::ObjectGraph(const Definitions& definitions)
     : class_nodes(definitions.types.size()), sites_(definitions) {
-  Rehash(10);
   Reserve(0);
 }
 
@@ -31,7 +30,6 @@ ObjectGraph::~ObjectGraph() {
 }
 
 void ObjectGraph::Reserve(size_t more) {
-  while (bucket_bits_ < 31 && 2 * (named_count_ + more) > buckets_.size()) Rehash(bucket_bits_ + 1);
   const size_t needed = index_limit_ + more;
   if (needed <= node_capacity_) return;
   if (needed > UINT32_MAX) throw std::bad_alloc();
@@ -48,18 +46,8 @@ void ObjectGraph::Reserve(size_t more) {
   node_capacity_ = capacity;
 }
 
-void ObjectGraph::Rehash(int bucket_bits) {
-  buckets_.assign(size_t{1} << bucket_bits, 0);
-  bucket_bits_ = bucket_bits;
-  bucket_mask_ = buckets_.size() - 1;
-  for (ObjectIndex index = 1; index < index_limit_; ++index) {
-    Node& node = nodes_[index];
-    if (node.Is(Node::kNamed)) node.link = std::exchange(BucketOf(node.handle), index);
-  }
-}
-
 uint64_t ObjectGraph::EpochOf(const Node& node) const {
-  const uint64_t birth = node.birth_event;
+  const uint64_t birth = node.birth_event();
   return std::lower_bound(recycles.begin(), recycles.end(), birth) - recycles.begin();
 }
 

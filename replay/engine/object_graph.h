@@ -11,6 +11,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "qtrtrace/lifetime.h"
+#include "replay/engine/handle_table.h"
 #include "replay/engine/site_table.h"
 
 namespace qtrtrace {
@@ -30,6 +31,12 @@ struct alignas(64) Node {
 
   bool Is(uint8_t any_of) const { return (flags & any_of) != 0; }
 
+  uint64_t birth_event() const { return uint64_t{birth_event_high} << 32 | birth_event_low; }
+  void set_birth_event(uint64_t event) {
+    birth_event_high = event >> 32;
+    birth_event_low = event;
+  }
+
   // A weak slot is always null here; ObjectGraph::weak_targets has its value.
   std::span<ObjectIndex> slots() {
     if (slot_count <= kInlineSlots) return {storage.data(), slot_count};
@@ -39,15 +46,16 @@ struct alignas(64) Node {
   }
 
   Handle handle;
-  uint32_t link;  // If kNamed, the next node of its bucket. Otherwise its stamp, or 0.
+  uint32_t stamp;  // See Reaper; 0 if it has none.
   uint32_t references;
   uint32_t site;
   uint32_t thread;
   uint32_t length;
   uint32_t slot_count;                         // Slots past these are null.
   std::array<uint32_t, kInlineSlots> storage;  // The slots, or their address and capacity.
-  uint64_t flags : 8;
-  uint64_t birth_event : 56;
+  uint16_t flags;
+  uint16_t birth_event_high;
+  uint32_t birth_event_low;
   uint64_t birth_ticks;
   uint64_t birth_bytes;
 };
@@ -76,6 +84,7 @@ class ObjectGraph {
     } else {
       index = free_.back();
       free_.pop_back();
+      if (free_.size() > kAhead) __builtin_prefetch(&nodes_[free_[free_.size() - kAhead]], 1);
     }
     Node& node = nodes_[index];
     node.handle = handle;
@@ -83,29 +92,18 @@ class ObjectGraph {
     node.slot_count = 0;
     node.storage = {};
     node.flags = Node::kInUse | Node::kNamed;
-    ObjectIndex& bucket = BucketOf(handle);
-    node.link = bucket;
-    bucket = index;
-    ++named_count_;
+    node.stamp = 0;
+    named_.Insert(handle, index);
     return index;
   }
 
   // 0 unless a named node has this handle.
-  ObjectIndex Find(Handle handle) {
-    ObjectIndex index = BucketOf(handle);
-    while (index != 0 && nodes_[index].handle != handle) index = nodes_[index].link;
-    return index;
-  }
+  ObjectIndex Find(Handle handle) const { return named_.Find(handle); }
 
   // Takes a node out of the handle table. The table's reference passes to the caller.
-  void Unname(ObjectIndex index) {
-    Node& node = nodes_[index];
-    ObjectIndex* link = &BucketOf(node.handle);
-    while (*link != index) link = &nodes_[*link].link;
-    *link = node.link;
-    node.link = 0;
+  void Unname(Node& node) {
+    named_.Erase(node.handle);
     node.flags &= ~Node::kNamed;
-    --named_count_;
   }
 
   // Drops a node's edges, without counting.
@@ -148,18 +146,20 @@ class ObjectGraph {
     return recycles.empty() ? node.handle : node.handle + (EpochOf(node) << 32);
   }
 
-  // Of an object that has been born.
-  Object Describe(ObjectIndex index) const {
+  // Of an object that has been born. Filling a record in place is much faster than returning one.
+  void Describe(ObjectIndex index, Object& out) const {
     const Node& node = nodes_[index];
     const SiteFacts& site = sites_[node.site];
-    return {IdOf(node),
-            sites_.SizeOf(site, node.length),
-            {node.birth_event, node.birth_ticks, node.birth_bytes},
-            index,
-            node.site,
-            site.type,
-            node.thread,
-            node.length};
+    out.id = IdOf(node);
+    out.size = sites_.SizeOf(site, node.length);
+    out.birth.event = node.birth_event();
+    out.birth.ticks = node.birth_ticks;
+    out.birth.bytes = node.birth_bytes;
+    out.index = index;
+    out.site = node.site;
+    out.type = site.type;
+    out.thread = node.thread;
+    out.length = node.length;
   }
 
   // Slots allocated outside their nodes so far.
@@ -171,13 +171,9 @@ class ObjectGraph {
 
  private:
   static constexpr uint32_t kLargestPooled = 256;
+  static constexpr size_t kAhead = 8;
 
-  // Neighbouring handles get neighbouring buckets.
-  ObjectIndex& BucketOf(Handle handle) {
-    return buckets_[(handle + (handle >> bucket_bits_) * 0x9e3779b1U) & bucket_mask_];
-  }
-  void Rehash(int bucket_bits);
-  uint64_t EpochOf(const Node& node) const;
+  [[gnu::cold]] uint64_t EpochOf(const Node& node) const;
   void GrowSlots(Node& node, uint32_t count);
   void FreeSlots(Node& node);
   ObjectIndex* AllocateSlots(uint32_t capacity);
@@ -189,10 +185,7 @@ class ObjectGraph {
   std::vector<ObjectIndex> free_;
   std::vector<ObjectIndex> removed_;
 
-  std::vector<ObjectIndex> buckets_;
-  int bucket_bits_ = 0;
-  uint32_t bucket_mask_ = 0;
-  size_t named_count_ = 0;
+  HandleTable named_;
 
   std::vector<std::unique_ptr<ObjectIndex[]>> slot_blocks_;
   std::span<ObjectIndex> unused_slots_;

@@ -5,76 +5,101 @@
 #include <utility>
 
 namespace qtrtrace {
+namespace {
+
+// Member by member: the blow has just been written that way, and wider reads would stall.
+template <typename BlowOrDeath>
+void CopyBlow(const Blow& from, BlowOrDeath& to) {
+  to.at.event = from.at.event;
+  to.at.ticks = from.at.ticks;
+  to.at.bytes = from.at.bytes;
+  to.cause = from.cause;
+  to.thread = from.thread;
+  to.key = from.key;
+  to.key_site = from.key_site;
+  to.holder_type = from.holder_type;
+  to.holder = from.holder;
+  to.slot = from.slot;
+  to.method = from.method;
+  to.frame_tag = from.frame_tag;
+}
+
+}  // namespace
+
+void Reaper::ReportUndying(ObjectIndex index, const Moment& at, Fate fate) {
+  Death& death = reporter_.NextDeath();
+  death = {.at = at, .fate = fate};
+  graph_.Describe(index, death.object);
+  if (fate == Fate::kUnknown) ++unknown_count_;
+}
 
 inline void Reaper::Report(ObjectIndex index, const Blow& blow, bool in_cycle) {
-  if (graph_[index].Is(Node::kUnborn | Node::kReported)) return;
-  Death& death = reporter_.NextDeath();
+  if (graph_[index].Is(Node::kUnborn | Node::kReported)) [[unlikely]]
+    return;
   if (blow.at.event >= certain_until_) [[unlikely]] {
-    death = {.object = graph_.Describe(index), .at = blow.at, .fate = Fate::kUnknown};
-    ++unknown_count_;
-    return;
+    return ReportUndying(index, blow.at, Fate::kUnknown);
   }
-  death = {graph_.Describe(index),
-           blow.at,
-           Fate::kDied,
-           blow.cause,
-           in_cycle,
-           blow.thread,
-           blow.key,
-           blow.key_site,
-           blow.holder_type,
-           blow.holder,
-           blow.slot,
-           blow.method,
-           blow.frame_tag};
+  Death& death = reporter_.NextDeath();
+  graph_.Describe(index, death.object);
+  death.fate = Fate::kDied;
+  death.in_cycle = in_cycle;
+  CopyBlow(blow, death);
 }
 
-inline void Reaper::Drop(ObjectIndex index, const Blow& blow) {
+inline void Reaper::Mark(ObjectIndex index, const Blow& blow) {
   Node& node = graph_[index];
-  if (--node.references == 0) {
-    pending_.push_back(index);
-    return;
-  }
-  if (node.Is(Node::kNamed)) return;  // Its last mention will be later than this.
-  if (node.link == 0) {
-    if (free_stamps_.empty()) {
-      node.link = stamps_.size();
+  if (node.stamp == 0) {
+    if (free_stamp_ == 0) {
+      free_stamp_ = stamps_.size();
       stamps_.emplace_back();
-    } else {
-      node.link = free_stamps_.back();
-      free_stamps_.pop_back();
     }
+    node.stamp = std::exchange(free_stamp_, stamps_[free_stamp_].next_free);
+    stamps_[node.stamp].object = index;
+    ++stamp_count_;
   }
-  stamps_[node.link] = {blow, index};
+  CopyBlow(blow, stamps_[node.stamp].blow);
 }
 
-inline void Reaper::Cascade(const Blow& blow) {
-  while (!pending_.empty()) {
-    const ObjectIndex index = pending_.back();
-    pending_.pop_back();
+// Returns whether that was the last reference.
+inline bool Reaper::Drop(ObjectIndex index, const Blow& blow) {
+  Node& node = graph_[index];
+  if (--node.references == 0) return true;
+  // A named object's last mention will be later than this.
+  if (!node.Is(Node::kNamed)) Mark(index, blow);
+  return false;
+}
+
+[[gnu::flatten]] void Reaper::Strike(ObjectIndex key, const Blow& blow) {
+  if (!Drop(key, blow)) return;
+  for (ObjectIndex index = key; index != 0;) {
     Node& node = graph_[index];
-    if (node.link != 0) {
-      stamps_[node.link].object = 0;
-      free_stamps_.push_back(node.link);
+    if (node.stamp != 0) {
+      stamps_[node.stamp].object = 0;
+      stamps_[node.stamp].next_free = std::exchange(free_stamp_, node.stamp);
+      --stamp_count_;
     }
     Report(index, blow, false);
-    graph_.ForEachReferent(node, [&](ObjectIndex target) { Drop(target, blow); });
+    ObjectIndex next = 0;
+    graph_.ForEachReferent(node, [&](ObjectIndex target) {
+      if (!Drop(target, blow)) return;
+      if (next != 0) pending_.push_back(next);
+      next = target;
+    });
     graph_.Remove(index);
+    if (next == 0 && !pending_.empty()) {
+      next = pending_.back();
+      pending_.pop_back();
+    }
+    index = next;
   }
-}
-
-void Reaper::Strike(ObjectIndex key, const Blow& blow) {
-  Drop(key, blow);
-  Cascade(blow);
 }
 
 void Reaper::Execute(ObjectIndex key, const Blow& blow) {
   Node& node = graph_[key];
   Report(key, blow, false);
   node.flags |= Node::kReported;
-  graph_.ForEachReferent(node, [&](ObjectIndex target) { Drop(target, blow); });
+  graph_.ForEachReferent(node, [&](ObjectIndex target) { Strike(target, blow); });
   graph_.ClearSlots(key);
-  Cascade(blow);
 }
 
 // Trial deletion: takes away the references that come from what the stamped objects reach. Named
@@ -105,7 +130,7 @@ size_t Reaper::AcquitReachable() {
   const auto acquit = [&](ObjectIndex index) {
     Node& node = graph_[index];
     node.flags &= ~Node::kSuspect;
-    node.link = 0;
+    node.stamp = 0;
     ++nodes;
     slots += node.slot_count;
     pending_.push_back(index);
@@ -127,14 +152,14 @@ size_t Reaper::AcquitReachable() {
   return nodes + slots / 16;
 }
 
-// Spreads the stamps over the remaining suspects, latest first. A corpse's link becomes its final
+// Spreads the stamps over the remaining suspects, latest first. A corpse gets its final
 // stamp, and its count that of the references from corpses of the same event. It stays kSuspect.
 void Reaper::DateCorpses() {
   std::vector<std::pair<uint64_t, uint32_t>> latest_first;
   for (uint32_t stamp = 1; stamp < stamps_.size(); ++stamp) {
     Node& node = graph_[stamps_[stamp].object];
     if (!node.Is(Node::kSuspect)) continue;
-    node.link = 0;
+    node.stamp = 0;
     latest_first.emplace_back(stamps_[stamp].blow.at.event, stamp);
   }
   std::sort(latest_first.begin(), latest_first.end(), std::greater<>());
@@ -142,19 +167,19 @@ void Reaper::DateCorpses() {
   for (const auto& entry : latest_first) {
     const uint32_t stamp = entry.second;
     const ObjectIndex first = stamps_[stamp].object;
-    if (graph_[first].link != 0) continue;
-    graph_[first].link = stamp;
+    if (graph_[first].stamp != 0) continue;
+    graph_[first].stamp = stamp;
     corpses_.push_back({first, stamp});
     for (size_t i = corpses_.size() - 1; i < corpses_.size(); ++i) {
       graph_.ForEachReferent(graph_[corpses_[i].object], [&](ObjectIndex target) {
         Node& node = graph_[target];
         if (node.Is(Node::kNamed)) --node.references;
         if (!node.Is(Node::kSuspect)) return;
-        if (node.link == 0) {
-          node.link = stamp;
+        if (node.stamp == 0) {
+          node.stamp = stamp;
           corpses_.push_back({target, stamp});
         }
-        if (stamps_[node.link].blow.at.event == entry.first) ++node.references;
+        if (stamps_[node.stamp].blow.at.event == entry.first) ++node.references;
       });
     }
   }
@@ -168,16 +193,16 @@ void Reaper::PeelAcyclic() {
   while (!pending_.empty()) {
     Node& holder = graph_[pending_.back()];
     pending_.pop_back();
-    const uint64_t event = stamps_[holder.link].blow.at.event;
+    const uint64_t event = stamps_[holder.stamp].blow.at.event;
     graph_.ForEachReferent(holder, [&](ObjectIndex target) {
       Node& node = graph_[target];
-      if (!node.Is(Node::kSuspect) || stamps_[node.link].blow.at.event != event) return;
+      if (!node.Is(Node::kSuspect) || stamps_[node.stamp].blow.at.event != event) return;
       if (--node.references == 0) pending_.push_back(target);
     });
   }
 }
 
-size_t Reaper::SearchCycles() {
+[[gnu::flatten]] size_t Reaper::SearchCycles() {
   FindSuspects();
   const size_t work = AcquitReachable();
   DateCorpses();
@@ -187,7 +212,8 @@ size_t Reaper::SearchCycles() {
     graph_.Remove(corpse->object);
   }
   stamps_.resize(1);
-  free_stamps_.clear();
+  free_stamp_ = 0;
+  stamp_count_ = 0;
   return work;
 }
 
@@ -195,8 +221,7 @@ void Reaper::ReportSurvivors(const Moment& end, Fate fate) {
   for (ObjectIndex index = 1; index < graph_.index_limit(); ++index) {
     const Node& node = graph_[index];
     if (!node.Is(Node::kInUse) || node.Is(Node::kUnborn | Node::kReported)) continue;
-    reporter_.NextDeath() = {.object = graph_.Describe(index), .at = end, .fate = fate};
-    if (fate == Fate::kUnknown) ++unknown_count_;
+    ReportUndying(index, end, fate);
   }
 }
 

@@ -41,21 +41,23 @@ class Reaper {
   size_t SearchCycles();
   void ReportSurvivors(const Moment& end, Fate fate);
 
-  size_t stamp_count() const { return stamps_.size() - 1 - free_stamps_.size(); }
+  size_t stamp_count() const { return stamp_count_; }
   uint64_t unknown_count() const { return unknown_count_; }
 
  private:
   struct Stamp {
     Blow blow;
     ObjectIndex object = 0;  // 0 if the stamp is free.
+    uint32_t next_free = 0;
   };
   struct Corpse {
     ObjectIndex object;
     uint32_t stamp;
   };
 
-  void Drop(ObjectIndex index, const Blow& blow);
-  void Cascade(const Blow& blow);
+  void Mark(ObjectIndex index, const Blow& blow);
+  bool Drop(ObjectIndex index, const Blow& blow);
+  [[gnu::noinline]] void ReportUndying(ObjectIndex index, const Moment& at, Fate fate);
   void Report(ObjectIndex index, const Blow& blow, bool in_cycle);
   void FindSuspects();
   size_t AcquitReachable();
@@ -67,7 +69,8 @@ class Reaper {
   uint64_t certain_until_;
   uint64_t unknown_count_ = 0;
   std::vector<Stamp> stamps_ = std::vector<Stamp>(1);
-  std::vector<uint32_t> free_stamps_;
+  uint32_t free_stamp_ = 0;
+  size_t stamp_count_ = 0;
   std::vector<ObjectIndex> pending_;
   std::vector<ObjectIndex> suspects_;
   std::vector<Corpse> corpses_;  // The latest first.

@@ -90,9 +90,10 @@ class Replayer {
   // A search costs as much as the living objects that it meets, which the last search predicts.
   // Waiting in proportion keeps time linear, and the dead cycles within a share of the live heap.
   void ScheduleSearch(uint64_t position, uint64_t work) {
+    // Few stamps keep a search within the cache.
+    search_at_stamps_ = std::max<uint64_t>(work / 2, 2048);
     const uint64_t scale = std::max<uint64_t>(work, uint64_t{1} << 17);
-    search_at_stamps_ = scale / 2;
-    search_at_births_ = mutator_.birth_count() + 4 * scale;
+    search_at_births_ = mutator_.birth_count() + scale;
     search_at_slots_ = graph_.slots_allocated() + 32 * scale;
     search_at_event_ =
         position + (options_.cycle_search_period != 0 ? options_.cycle_search_period : 128 * scale);

@@ -1,6 +1,7 @@
 add_executable(replay_test
   command_test.cc
   lifetime_test.cc
+  nonsense_test.cc
   property_test.cc
   random_program.cc
   table_test.cc
