@@ -100,6 +100,7 @@ void Reaper::Execute(ObjectIndex key, const Blow& blow) {
   node.flags |= Node::kReported;
   graph_.ForEachReferent(node, [&](ObjectIndex target) { Strike(target, blow); });
   graph_.ClearSlots(key);
+  node.storage = {};
 }
 
 // Trial deletion: takes away the references that come from what the stamped objects reach. Named
