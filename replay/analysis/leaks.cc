@@ -13,7 +13,8 @@
 namespace qtrtrace {
 namespace {
 
-// More than a JVM needs to print a result and shut down.
+// More than a JVM needs to print a result and shut down, which is much of a short run.
+constexpr uint64_t kShutdownBytes = 1 << 20;
 constexpr uint64_t kShutdownEvents = 1'000'000;
 // The paths of so many of a site's objects vote on which is typical.
 constexpr size_t kPathsSampled = 15;
@@ -107,8 +108,12 @@ absl::StatusOr<LeakFinder> LeakFinder::Create(CommandContext& context, const Gro
   QTR_ASSIGN_OR_RETURN(const uint64_t last_byte, index.BytesBefore(until));
 
   LeakFinder finder(context, sites, min_growth);
-  finder.window_starts_ = EvenlySpaced(first_byte, last_byte, kWindowsInRun + 1);
-  finder.window_starts_.resize(kJudgedWindows + 1);
+  const uint64_t bytes = last_byte - first_byte;
+  uint64_t unjudged = bytes / kWindowsInRun * (kWindowsInRun - kJudgedWindows);
+  if (until == context.trace().event_count()) {
+    unjudged = std::max(unjudged, std::min(kShutdownBytes, bytes / 3));
+  }
+  finder.window_starts_ = EvenlySpaced(first_byte, last_byte - unjudged, kJudgedWindows + 1);
   QTR_ASSIGN_OR_RETURN(const uint64_t stop, index.PositionOf(finder.window_starts_.back()));
   finder.stop_ = std::clamp(stop, from, until);
   // On the bytes clock, a program that builds its data and then works without allocating seems to

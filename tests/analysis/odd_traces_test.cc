@@ -96,6 +96,16 @@ TEST(OddTracesTest, ATableThatIsThenOnlyReadIsNoLeak) {
   }
 }
 
+TEST(OddTracesTest, ALeakInAShortRunIsFoundBeforeTheJvmPrintsItsResult) {
+  for (const int garbage_kibibytes : {800, 2000}) {
+    ScratchTrace trace;
+    const uint32_t site = trace->Define(Site{.type = trace->Define(Type{"Row", {}, 1024})});
+    for (int i = 0; i < 2000; ++i) trace->Root(trace->New(site));
+    for (int i = 0; i < garbage_kibibytes; ++i) trace->New(site);
+    EXPECT_EQ(Must(Query(trace.Finish(), "leaks")).rows(), garbage_kibibytes == 800 ? 1 : 0);
+  }
+}
+
 TEST(OddTracesTest, NamesCannotBreakOutOfAPageOrAStack) {
   const std::string name = "</script><b>;\n{{data}}";
   ScratchTrace trace({.program = name});
