@@ -26,9 +26,9 @@ def assert_examples_work(programs, scratch):
     assert output_of(programs / "young_deaths", trace) == "type,born,died_young\nNode,1000,900\n"
 
 
-def assert_programs_work(programs, scratch):
+def assert_programs_work(programs, scratch, jdk=DEFAULT_JDK):
     trace = scratch / "java.qtr"
-    output_of(programs / "qtr-record", "-o", trace, DEFAULT_JDK / "bin/java", "-version")
+    output_of(programs / "qtr-record", "-o", trace, jdk / "bin/java", "-version")
     assert "java.lang.String," in output_of(programs / "qtr-replay", "types", trace, "--format=csv")
 
 
@@ -87,4 +87,5 @@ def test_as_a_subdirectory_on_current_libraries(tmp_path):
     assert libraries
     assert all(Path(library).is_relative_to(CONDA_FORGE) for library in libraries)
     assert_examples_work(folder / "examples", tmp_path)
-    assert_programs_work(folder / "qtrtrace/bin", tmp_path)
+    # A JVM loads its own libstdc++ first, and the system's is too old for this agent.
+    assert_programs_work(folder / "qtrtrace/bin", tmp_path, Path(CONDA_FORGE))
