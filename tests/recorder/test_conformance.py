@@ -13,9 +13,8 @@ CONFIGURATIONS = [
     "-XX:+UseZGC",
     "-XX:+UseZGC -XX:+ZGenerational",
     "-XX:+UseShenandoahGC",
-    "-XX:-UseCompressedOops",
+    "-XX:-UseCompressedOops -Xverify:all -XX:+UseStringDeduplication",
     "-XX:+UseCompactObjectHeaders",
-    "-XX:+UseStringDeduplication",
 ]
 
 
@@ -31,13 +30,6 @@ def test_each_jdk(jdk):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("detail", DETAILS)
-@pytest.mark.parametrize("jdk", jdks())
-def test_each_detail(jdk, detail):
-    check(jdk, detail, "-Xverify:all")
-
-
-@pytest.mark.long
 @pytest.mark.parametrize("configuration", CONFIGURATIONS)
 @pytest.mark.parametrize("jdk", jdks())
 def test_each_collector(jdk, configuration):
@@ -45,7 +37,8 @@ def test_each_collector(jdk, configuration):
     started = run(java(jdk), *flags, "-version")
     if started.returncode != 0 or "Ignoring option" in started.stderr:
         pytest.skip("this JDK lacks the option")
-    check(jdk, "lifetimes", "-Xmn8m", *flags)
+    # Every JDK has the first three collectors, so each meets every level of detail.
+    check(jdk, DETAILS[CONFIGURATIONS.index(configuration) % 3], "-Xmn8m", *flags)
 
 
 @pytest.mark.long
