@@ -7,7 +7,7 @@ import pytest
 import qtrtrace
 from jupyter_client import AsyncKernelManager
 from nbclient import NotebookClient
-from project import BIN, BUILD, ROOT, run
+from project import BUILD, ROOT
 
 
 def test_record_and_query(shop_command, tmp_path):
@@ -15,7 +15,7 @@ def test_record_and_query(shop_command, tmp_path):
     assert trace.process.stdout.startswith("500 requests")
     assert trace.process.stderr == ""
     assert trace.types(type="Shop$Request")["objects"].tolist() == [500]
-    assert trace.verify().passed == (run(BIN / "qtr-replay", "verify", trace.path).returncode == 0)
+    assert trace.verify().passed
 
 
 def test_each_jvm_of_a_script_has_its_trace(shop_command, tmp_path):
