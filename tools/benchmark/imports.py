@@ -47,26 +47,25 @@ def profiler_recording(scratch: Path) -> bytes:
     return (scratch / "profiler.jfr").read_bytes()
 
 
-def elephant_tracks_text(scratch: Path, megabytes: int) -> bytes:
-    trace = scratch / "javac.qtr"
-    output_of(RECORD, "-o", trace, "--detail", "calls", "--", *javac(scratch))
-    export = [
-        REPLAY,
-        "export",
-        str(trace),
-        "--to",
-        "et",
-        "-o",
-        "/dev/stdout",
-        "--names",
-        "/dev/null",
-    ]
-    with subprocess.Popen(export, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
-        text = process.stdout.read(megabytes * 10**6) if process.stdout else b""
+def export_lines(trace: Path, path: Path, megabytes: int) -> int:
+    """Saves the start of the trace's export and counts its lines."""
+    export = [REPLAY, "export", str(trace), "--to=et", "--output=/dev/stdout", "--names=/dev/null"]
+    count = 0
+    with (
+        subprocess.Popen(export, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process,
+        path.open("wb") as file,
+    ):
+        # In pieces, because a child's peak memory starts at that of this process.
+        for _ in range(megabytes):
+            piece = (
+                process.stdout.read(10**6) + process.stdout.readline() if process.stdout else b""
+            )
+            count += piece.count(b"\n")
+            file.write(piece)
         process.kill()
-    if not text:
+    if count == 0:
         raise BenchError("the export to Elephant Tracks failed")
-    return text
+    return count
 
 
 def race(file: Path, peer: Sequence[str | Path], repeats: int) -> list[list[Cost]]:
@@ -125,14 +124,14 @@ def log_compilation_rows(scratch: Path, repeats: int) -> list[Row]:
 
 
 def elephant_tracks_rows(scratch: Path, repeats: int) -> list[Row]:
-    text = elephant_tracks_text(scratch, max(SIZES_MB))
+    trace, file = scratch / "javac.qtr", scratch / "input"
+    output_of(RECORD, "-o", trace, "--detail", "calls", "--", *javac(scratch))
     rows: list[Row] = []
     for size in SIZES_MB:
-        lines = text[: text.rindex(b"\n", 0, size * 10**6) + 1]
-        (scratch / "input").write_bytes(lines)
-        cost = median_cost(race(scratch / "input", [], repeats)[0])
-        rate = lines.count(b"\n") / cost.wall_seconds / 1e6
-        names = {"input": "Elephant Tracks", "peer": "", "MB": f"{len(lines) / 1e6:.0f}"}
+        lines = export_lines(trace, file, size)
+        cost = median_cost(race(file, [], repeats)[0])
+        rate = lines / cost.wall_seconds / 1e6
+        names = {"input": "Elephant Tracks", "peer": "", "MB": f"{file.stat().st_size / 1e6:.0f}"}
         rows.append({**names, **cost_cells(cost), "M lines/s": f"{rate:.1f}"})
     return rows
 
