@@ -100,9 +100,9 @@ int Main(int argc, char** argv) {
   }
   const auto trace = TraceReader::Open(argv[1]);
   ExitOnError(trace.status());
+  const TraceReader* reader = &**trace;
   const auto add = [&](const char* name, auto function) {
-    return benchmark::RegisterBenchmark(name, function, trace->get())
-        ->Unit(benchmark::kMillisecond);
+    return benchmark::RegisterBenchmark(name, function, reader)->Unit(benchmark::kMillisecond);
   };
   add("Encode", Encode);
   add("Decode", Decode);
