@@ -14,7 +14,6 @@
 #include "schema/trace.capnp.h"
 
 namespace qtrtrace {
-namespace {
 
 // Memory that a message can take as a segment of its own, without copying or clearing it.
 template <typename T>
@@ -38,6 +37,8 @@ class ColumnBuffer {
 
   std::vector<uint64_t> words_;
 };
+
+namespace {
 
 void PutRunsAndTimes(const EventColumns& events, schema::Events::Builder out) {
   auto threads = out.initRunThreads(events.runs.size());

@@ -27,7 +27,8 @@ ClassFacts ClassFacts::Of(const classfile::ClassFile& file, uint32_t loader) {
 
 void ClassIndex::Add(std::string_view name, ClassFacts facts) {
   const std::lock_guard lock(mutex_);
-  by_loader_[facts.loader].try_emplace(std::string(name), std::move(facts));
+  auto& classes = by_loader_[facts.loader];
+  classes.emplace(name, std::move(facts));
 }
 
 bool ClassIndex::Contains(uint32_t loader, std::string_view name) const {
