@@ -54,6 +54,7 @@ add_library(qtr_agent MODULE
   agent/heap.cc
   agent/heap_gauge.cc
   agent/heap_walk.cc
+  agent/interruptions.cc
   agent/jdk_natives.cc
   agent/jni_hooks.cc
   agent/jvm.cc

@@ -51,8 +51,9 @@ void JNICALL OnThreadEnd(jvmtiEnv* /*jvmti*/, JNIEnv* jni, jthread thread) {
 void JNICALL OnClassLoadOrPrepare(jvmtiEnv* /*jvmti*/, JNIEnv* jni, jthread /*thread*/,
                                   jclass type) {
   WhileRecording([&] {
+    const std::vector<Handle> held = HeldAcrossInterruption(jni, 0);
     Heap::Session session(Recorder::Get().heap, jni, ThreadContext::Current(jni).log());
-    session.Interrupt([&] { session.AnnounceClass(type); });
+    session.Interrupt(held, [&] { session.AnnounceClass(type); });
   });
 }
 
@@ -93,7 +94,8 @@ void JNICALL OnPauseFinish(jvmtiEnv* /*jvmti*/) {
 void Load(JavaVM* java_vm, const Options& options) {
   if (Recorder::Exists())
     throw std::runtime_error("the agent is given twice; remove one -agentpath");
-  jvmtiEnv* jvmti = NewEnvironment(java_vm, {.can_get_source_file_name = 1,
+  jvmtiEnv* jvmti = NewEnvironment(java_vm, {.can_get_bytecodes = 1,
+                                             .can_get_source_file_name = 1,
                                              .can_get_line_numbers = 1,
                                              .can_generate_all_class_hook_events = 1,
                                              .can_generate_native_method_bind_events = 1,

@@ -16,8 +16,7 @@ Handle Heap::Session::Announce(jobject object, Birthplace birthplace) {
   return handle;
 }
 
-void Heap::Session::Interrupt(absl::FunctionRef<void()> body) {
-  const std::vector<Handle> held = log_.RecentMentions();
+void Heap::Session::Interrupt(std::span<const Handle> held, absl::FunctionRef<void()> body) {
   const uint32_t* cursor = log_.probe_state().cursor;
   body();
   if (log_.probe_state().cursor != cursor) log_.Release(held);

@@ -50,7 +50,7 @@ class Heap {
     Handle Announce(jobject object, Birthplace birthplace = {});
     // Runs `body`, which may announce objects in the middle of a frame's instruction. See
     // interruptions.h.
-    void Interrupt(absl::FunctionRef<void()> body);
+    void Interrupt(std::span<const Handle> held, absl::FunctionRef<void()> body);
 
     // Also announces the statics, once the class is prepared.
     ClassInfo& AnnounceClass(jclass type, Birthplace birthplace = {});

@@ -90,7 +90,11 @@ void EndVirtualThread(JNIEnv* jni, jobject thread) {
   ThreadContext::Current(jni).EndVirtualThread(jni, thread);
 }
 
-void BeginUpcall(JNIEnv* jni) { Recorder::Get().upcalls.Begin(ThreadContext::Current(jni).log()); }
+void BeginUpcall(JNIEnv* jni) {
+  constexpr jint kInterruptedFrame = 3;  // Below this method, its probe and the upcall.
+  Recorder::Get().upcalls.Begin(ThreadContext::Current(jni).log(),
+                                HeldAcrossInterruption(jni, kInterruptedFrame));
+}
 
 void EndUpcall(JNIEnv* jni) { Recorder::Get().upcalls.End(ThreadContext::Current(jni).log()); }
 
@@ -107,9 +111,7 @@ jclass JNICALL ProbeClassNamed(JNIEnv* jni, jclass probe_class, jstring name) {
 // These run in a session.
 
 jint Discover(Heap::Session& session, jobject object) {
-  Handle handle = 0;
-  session.Interrupt([&] { handle = session.Announce(object); });
-  return static_cast<jint>(handle);
+  return static_cast<jint>(session.Announce(object));
 }
 
 void Adopt(Heap::Session& session, jobject object, jint site) {
@@ -186,7 +188,7 @@ jint ResolveOffset(Heap::Session& session, jobject base, jlong offset) {
 }
 
 void ResolveConstant(Heap::Session& session, jobject value, jobject owner, jint location) {
-  session.Interrupt([&] {
+  session.Interrupt(session.log().RecentMentions(), [&] {
     const Handle constant =
         session.Announce(value, {static_cast<uint32_t>(location), Origin::kAllocated});
     const ClassInfo* holder =

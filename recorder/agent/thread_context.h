@@ -56,6 +56,7 @@ class ThreadContext {
   static void End(JNIEnv* jni, jthread thread);
 
   ThreadLog& log() const { return *log_; }
+  bool runs_virtual_thread() const { return log_->thread() != platform_thread_; }
   NativeFrames& native_frames() { return native_frames_; }
 
   // Returns the thread's index in the trace.

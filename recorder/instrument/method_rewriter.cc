@@ -184,6 +184,7 @@ class MethodRewriter {
     if (IsGoto(instruction.op)) released |= plan_.ReleasedOnEdge(i, instruction.operand);
     probes_.Instruction(i, instruction, std::move(released), step.clear);
     if (instruction.op == kNew) allocations_[i] = code_.AddLabel(out_.position() - 1);
+    if (step.is_settled && MayLoadClass(i)) out_.Emit({kSettledMark});
     Spill(stack_.TemporaryForResult(i));
 
     falls_through_ = FallsThrough(instruction.op);
@@ -193,6 +194,15 @@ class MethodRewriter {
     if (is_monitor || !on_edge.empty()) SetCover(BareCoverAt(i + 1));
     if (is_monitor) probes_.AfterMonitor(i);
     out_.Release(on_edge);
+  }
+
+  // Other instructions may too, but these are nearly always the first to name a class.
+  bool MayLoadClass(uint32_t i) const {
+    const Instruction& instruction = body_.code.instructions[i];
+    return body_.effects[i].action == Action::kNone &&
+           (instruction.op == kNew || instruction.op == kGetstatic ||
+            (instruction.op == kInvokestatic &&
+             body_.file.pool.Member(instruction.operand).owner != body_.file.name()));
   }
 
   void Spill(uint32_t temporary) {

@@ -5,11 +5,16 @@
 #include <cstdint>
 #include <string_view>
 
+#include "recorder/classfile/opcodes.h"
+
 namespace qtrtrace::instrument {
 
 inline constexpr std::string_view kProbeClass = "java/lang/QtrProbe";
 // A long added to java.lang.Thread.
 inline constexpr std::string_view kThreadStateField = "qtr$state";
+
+// Follows a `new`, `getstatic` or `invokestatic` during which its frame holds no clean reference.
+inline constexpr classfile::Opcode kSettledMark = classfile::kNop;
 
 enum class Probe : uint8_t {
   kRelease1,

@@ -175,6 +175,12 @@ void ReleasePlan::Advance(uint32_t i, State& state) {
   state.Keep(held);
   if (effect.time == Time::kRunsCode) {
     step.guard = state.tracked;
+    step.is_settled = true;
+    for (uint32_t depth = 0; depth < effect.pops; ++depth) {
+      const uint32_t home = stack_.HomeAt(i, depth);
+      step.is_settled &=
+          stack_.IsPermanentAt(i, depth) || (home != OperandStack::kNoHome && held.Has(home));
+    }
   } else if (MayThrow(i)) {
     step.guard = state.dirty - mentioned;
   }

@@ -33,6 +33,8 @@ class ReleasePlan {
     LocalSet clear;    // Temporaries set to null before it, so that they keep nothing alive.
     LocalSet guard;    // Released if it throws, unless the handler still needs them.
     LocalSet owed_after;
+    // Everything that the frame holds is owed a release, so code that runs here needs no care.
+    bool is_settled = false;
   };
 
   ReleasePlan(const MethodBody& body, const OperandStack& stack, Options options);

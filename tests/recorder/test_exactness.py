@@ -62,10 +62,11 @@ def test_counts_equal_a_class_histogram(tmp_path, jdk):
         jdk, [*no_buffers, *arguments, 300]
     )
     assert expected["Routes$Plain", "objects"] == 200
-    for flags in (COMPILERS["interpreter"], COMPILERS["C2"]):
+    # C2 loads classes for the methods that it compiles, so it must be done before the count starts.
+    for flags, warm_up in ((COMPILERS["interpreter"], 300), (COMPILERS["C2"], 1400)):
         more, fewer = (
             recorded_totals(tmp_path / "t.qtr", [java(jdk), *flags, *arguments, rounds])
-            for rounds in (400, 300)
+            for rounds in (warm_up + 100, warm_up)
         )
         assert more - fewer == expected
 
