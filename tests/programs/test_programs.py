@@ -33,7 +33,8 @@ def test_maven_test_run_gives_a_trace_for_each_jvm(tmp_path):
     maven = ["mvn", "--batch-mode", "--quiet", "test"]
     output_of(*maven, cwd=project)  # Downloads what it needs, outside the recording.
     plain = run(*maven, "--offline", cwd=project)
-    recorded = run(BIN / "qtr-record", "-o", "../%p.qtr", "--", *maven, "--offline", cwd=project)
+    options = ["-o", "../%p.qtr", "--snapshot-every", 0.2]
+    recorded = run(BIN / "qtr-record", *options, "--", *maven, "--offline", cwd=project)
     assert (recorded.returncode, recorded.stdout, recorded.stderr) == (
         0,
         plain.stdout,
