@@ -72,7 +72,7 @@ void Snapshots::AnnounceInitialHeap(JNIEnv* jni, absl::FunctionRef<void()> open_
       // Arrays among the VM's roots are its own tables, such as each class's resolved constants.
       if (root.kind == RootKind::kVm && session.ClassOf(root.object).kind != TypeKind::kInstance)
         continue;
-      session.Announce(root.object, initial);
+      initial_roots_.insert(session.Announce(root.object, initial));
     }
   }
   log.Close();
@@ -100,6 +100,10 @@ void Snapshots::Take(JNIEnv* jni, Kind kind) {
     // The others are the VM's own, or are about to be born.
     const Handle handle = HashOf(recorder_.jvmti, root.object);
     if (!recorder_.heap.IsAnnounced(handle)) continue;
+    // A JVM that never unloads classes holds every loader, but deaths must not depend on that.
+    if (root.kind == RootKind::kVm && !recorder_.vm.unloads_classes &&
+        !initial_roots_.contains(handle))
+      continue;
     hold(handle, root.kind);
     if (kind != Kind::kRoots) walk.From(root.object);
   }

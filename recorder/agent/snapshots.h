@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <mutex>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/functional/function_ref.h"
 #include "recorder/agent/jvm.h"
 #include "recorder/agent/thread_log.h"
@@ -33,6 +34,7 @@ class Snapshots {
 
   Recorder& recorder_;
   std::mutex mutex_;
+  absl::flat_hash_set<Handle> initial_roots_;
   uint32_t count_ = 0;
   bool has_ended_ = false;
 };

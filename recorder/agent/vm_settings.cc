@@ -117,6 +117,7 @@ VmSettings VmSettings::Apply(jvmtiEnv* jvmti, const VmStructs& structs) {
   settings.hash_shift = static_cast<int>(*hash_shift);
   settings.locking_moves_header =
       settings.jdk < kFirstWithoutStackLocks && flags.Get("LockingMode", 1) != kLightweightLocking;
+  settings.unloads_classes = flags.Get("ClassUnloading", true);
   settings.object_alignment = flags.Get("ObjectAlignmentInBytes", 8);
   settings.reference_size = flags.Get("UseCompressedOops", false) ? 4 : 8;
   settings.thread_stack_bytes = int64_t{flags.Get("ThreadStackSize", 0)} * 1024;

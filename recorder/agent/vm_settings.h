@@ -24,6 +24,7 @@ struct VmSettings {
   std::vector<std::string> changed_flags;
   int hash_shift = 0;
   bool locking_moves_header = true;
+  bool unloads_classes = true;
   uint32_t object_alignment = 8;
   uint32_t reference_size = 4;
   int64_t thread_stack_bytes = 0;
