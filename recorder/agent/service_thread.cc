@@ -17,6 +17,7 @@ constexpr int kRootsPeriodPerPause = 100;
 }  // namespace
 
 void ServiceThread::Create(JNIEnv* jni) {
+  Check(recorder_.jvmti->CreateRawMonitor("qtr-recorder", &monitor_), "CreateRawMonitor");
   JvmtiArray<jthreadGroup> groups(recorder_.jvmti);
   Check(recorder_.jvmti->GetTopThreadGroups(&groups.size, &groups.data), "GetTopThreadGroups");
   jclass type = jni->FindClass("java/lang/Thread");
@@ -36,9 +37,21 @@ void ServiceThread::Start() {
 }
 
 void ServiceThread::RequestRecycling() {
-  const std::lock_guard lock(mutex_);
+  recorder_.jvmti->RawMonitorEnter(monitor_);
   wants_recycling_ = true;
-  requested_.notify_one();
+  recorder_.jvmti->RawMonitorNotify(monitor_);
+  recorder_.jvmti->RawMonitorExit(monitor_);
+}
+
+bool ServiceThread::AwaitRequest(Clock::time_point deadline) {
+  recorder_.jvmti->RawMonitorEnter(monitor_);
+  for (auto now = Clock::now(); !wants_recycling_ && now < deadline; now = Clock::now()) {
+    recorder_.jvmti->RawMonitorWait(
+        monitor_, std::chrono::ceil<std::chrono::milliseconds>(deadline - now).count());
+  }
+  const bool requested = std::exchange(wants_recycling_, false);
+  recorder_.jvmti->RawMonitorExit(monitor_);
+  return requested;
 }
 
 void ServiceThread::Run(JNIEnv* jni) {
@@ -49,12 +62,7 @@ void ServiceThread::Run(JNIEnv* jni) {
   Clock::time_point next_full = seconds > 0 ? Clock::now() + full_period : Clock::time_point::max();
   Clock::time_point next_roots = Clock::now() + kShortestRootsPeriod;
   while (true) {
-    std::unique_lock lock(mutex_);
-    requested_.wait_until(lock, std::min(next_full, next_roots),
-                          [this] { return wants_recycling_; });
-    const bool recycles = std::exchange(wants_recycling_, false);
-    lock.unlock();
-
+    const bool recycles = AwaitRequest(std::min(next_full, next_roots));
     const Clock::time_point start = Clock::now();
     const bool is_full = start >= next_full;
     if (recycles) {

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <condition_variable>
-#include <mutex>
+#include <chrono>
 
 #include "recorder/agent/jvm.h"
 
@@ -26,11 +25,14 @@ class ServiceThread {
 
  private:
   void Run(JNIEnv* jni);
+  // Returns whether recycling was requested before the deadline.
+  bool AwaitRequest(std::chrono::steady_clock::time_point deadline);
 
   Recorder& recorder_;
   jthread thread_ = nullptr;
-  std::mutex mutex_;
-  std::condition_variable requested_;
+  // Not a condition variable: an exiting JVM waits 300 ms for a thread that seems to be running
+  // native code.
+  jrawMonitorID monitor_ = nullptr;
   bool wants_recycling_ = false;
 };
 
