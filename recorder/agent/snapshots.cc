@@ -44,6 +44,12 @@ void ReportIfMissed(jclass type, const ClassInfo& info, Recorder& recorder) {
   recorder.catalog.Add(Gap{classfile::JavaName(info.name), "the class was loaded without probes"});
 }
 
+// Such as each class's resolved constants. Even asking for one's hash would shift the hashes of
+// later objects, at a moment that differs from run to run.
+bool IsVmTable(const Root& root, Heap::Session& session) {
+  return root.kind == RootKind::kVm && session.ClassOf(root.object).kind != TypeKind::kInstance;
+}
+
 jint JNICALL TagObject(jlong /*class_tag*/, jlong /*size*/, jlong* tag, jint /*length*/,
                        void* /*data*/) {
   *tag = 1;
@@ -69,9 +75,7 @@ void Snapshots::AnnounceInitialHeap(JNIEnv* jni, absl::FunctionRef<void()> open_
       }
     });
     for (const Root& root : roots) {
-      // Arrays among the VM's roots are its own tables, such as each class's resolved constants.
-      if (root.kind == RootKind::kVm && session.ClassOf(root.object).kind != TypeKind::kInstance)
-        continue;
+      if (IsVmTable(root, session)) continue;
       initial_roots_.insert(session.Announce(root.object, initial));
     }
   }
@@ -97,6 +101,7 @@ void Snapshots::Take(JNIEnv* jni, Kind kind) {
     batch.own_words.push_back(RecordOp(EventKind::kHeld, static_cast<uint32_t>(root_kind)));
   };
   for (const Root& root : roots) {
+    if (IsVmTable(root, session)) continue;
     // The others are the VM's own, or are about to be born.
     const Handle handle = HashOf(recorder_.jvmti, root.object);
     if (!recorder_.heap.IsAnnounced(handle)) continue;

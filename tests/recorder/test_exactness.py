@@ -71,6 +71,13 @@ def test_counts_equal_a_class_histogram(tmp_path, jdk):
         assert more - fewer == expected
 
 
+def on_bytes_clock(rows):
+    """Each object's type, site, birth and death, counted from the first one's birth."""
+    zero = int(rows[0]["birth_bytes"])
+    clocks = ("birth_bytes", "death_bytes")
+    return [(r["type"], r["site"], *(int(r[k]) - zero for k in clocks if r[k])) for r in rows]
+
+
 @pytest.mark.parametrize("jdk", jdks(quick=[17]))
 def test_lifetimes_depend_on_neither_compiler_nor_detail(tmp_path, jdk):
     trace = tmp_path / "t.qtr"
@@ -89,18 +96,11 @@ def test_lifetimes_depend_on_neither_compiler_nor_detail(tmp_path, jdk):
         assert done.returncode == 0
         verified(trace)
         rows = objects(trace)
-        (start,), (end,) = (
-            [r for r in rows if r["type"] == f"Steady${m}"] for m in ("Start", "End")
+        alone, start, end = (
+            [row["type"] for row in rows].index(f"Steady${marker}")
+            for marker in ("Alone", "Start", "End")
         )
-        zero = int(start["birth_bytes"])
-        return [
-            (
-                row["type"],
-                row["site"],
-                *(int(row[k]) - zero for k in ("birth_bytes", "death_bytes") if row[k]),
-            )
-            for row in rows[rows.index(start) : rows.index(end)]
-        ], sorted((row["birth_bytes"], row["death_bytes"], row["type"]) for row in rows)
+        return on_bytes_clock(rows[start:end]), on_bytes_clock(rows[alone:end])
 
     steady, whole = lifetimes("interpreter", "lifetimes")
     assert len(steady) > 4000

@@ -3,6 +3,7 @@ import java.util.*;
 
 /** Deterministic work on one thread. Everything is loaded and linked before Start is made. */
 public final class Steady {
+  static final class Alone {}
   static final class Start {}
   static final class End {}
   static final class Tree {
@@ -13,13 +14,17 @@ public final class Steady {
     }
     int size() { return 1 + (left == null ? 0 : left.size()) + (right == null ? 0 : right.size()); }
   }
+  /** No lambda: what the JDK allocates to link one depends on identity hashes. */
+  static final class IsArray implements java.util.function.Predicate<Object> {
+    @Override public boolean test(Object item) { return item instanceof int[]; }
+  }
 
   static final Map<String, Object> KEPT = new TreeMap<>();
 
   static int round(int i) {
     List<Object> list = new ArrayList<>();
     for (int n = 0; n < 12; n++) list.add(n % 3 == 0 ? new int[n] : Integer.valueOf(1000 + n));
-    list.removeIf(item -> item instanceof int[]);
+    list.removeIf(new IsArray());
     KEPT.put(new StringBuilder("\u0100").append(i % 37).toString(), list.toArray().clone());
     Tree tree = new Tree(4);
     try {
@@ -29,7 +34,9 @@ public final class Steady {
     }
   }
 
-  public static void main(String[] args) {
+  public static void main(String[] args) throws InterruptedException {
+    Thread.sleep(1000); // The JDK's own threads allocate as they start.
+    new Alone();
     int total = Start.class.getName().length() + End.class.getName().length();
     for (int i = 0; i < 400; i++) total += round(i);
     new Start();
