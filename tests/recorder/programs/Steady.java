@@ -28,8 +28,8 @@ public final class Steady {
     KEPT.put(new StringBuilder("\u0100").append(i % 37).toString(), list.toArray().clone());
     Tree tree = new Tree(4);
     try {
-      return ((Tree) list.get(i % 9)).size();
-    } catch (ClassCastException | IndexOutOfBoundsException expected) {
+      return ((Tree) list.get(i % list.size())).size();
+    } catch (ClassCastException expected) {
       return tree.size() + BigInteger.valueOf(i).shiftLeft(99).pow(3).bitCount();
     }
   }
