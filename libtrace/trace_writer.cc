@@ -20,8 +20,18 @@ struct TraceWriter::State {
     return status;
   }
 
+  absl::Status AppendFrame(const EncodedChunk& chunk) {
+    FrameHeader header;
+    if (chunk.bytes.size() < sizeof header) return absl::InvalidArgumentError("this is no chunk");
+    std::memcpy(&header, chunk.bytes.data(), sizeof header);
+    QTR_RETURN_IF_ERROR(Append(std::as_bytes(std::span(chunk.bytes))));
+    frames.push_back(header);
+    return absl::OkStatus();
+  }
+
   File file;
   absl::Status status;
+  uint64_t max_bytes = UINT64_MAX;
   std::vector<FrameHeader> frames;
   DefinitionCounts defined;
   EventEncoder encoder;
@@ -40,9 +50,12 @@ TraceWriter::TraceWriter(std::unique_ptr<State> state) : state_(std::move(state)
 TraceWriter::~TraceWriter() = default;
 
 absl::Status TraceWriter::Write(const Definitions& added) {
-  QTR_RETURN_IF_ERROR(CheckDefinitions(added, state_->defined));
+  DefinitionCounts defined = state_->defined;
+  QTR_RETURN_IF_ERROR(CheckDefinitions(added, defined));
   QTR_ASSIGN_OR_RETURN(const EncodedChunk chunk, EncodeDefinitions(added));
-  return Write(chunk);
+  QTR_RETURN_IF_ERROR(Write(chunk));
+  state_->defined = defined;
+  return absl::OkStatus();
 }
 
 absl::Status TraceWriter::Write(const EventColumns& events) {
@@ -56,12 +69,12 @@ absl::Status TraceWriter::Write(const SnapshotPart& part) {
 }
 
 absl::Status TraceWriter::Write(const EncodedChunk& chunk) {
-  FrameHeader header;
-  if (chunk.bytes.size() < sizeof header) return absl::InvalidArgumentError("this is no chunk");
-  std::memcpy(&header, chunk.bytes.data(), sizeof header);
-  QTR_RETURN_IF_ERROR(state_->Append(std::as_bytes(std::span(chunk.bytes))));
-  state_->frames.push_back(header);
-  return absl::OkStatus();
+  // Enough for the index and the trailer, even if nothing compresses.
+  const uint64_t ending = 256 + 17 * state_->frames.size();
+  if (bytes_written() + chunk.bytes.size() + ending > state_->max_bytes) {
+    return absl::AbortedError("the trace has reached its maximum size");
+  }
+  return state_->AppendFrame(chunk);
 }
 
 absl::Status TraceWriter::Finish() {
@@ -74,12 +87,14 @@ absl::Status TraceWriter::Finish() {
   }
   FileTrailer trailer{.index_offset = bytes_written()};
   QTR_ASSIGN_OR_RETURN(const EncodedChunk index, EncodeMessage(ChunkKind::kIndex, 0, message));
-  QTR_RETURN_IF_ERROR(Write(index));
+  QTR_RETURN_IF_ERROR(state_->AppendFrame(index));
   QTR_RETURN_IF_ERROR(state_->Append(BytesOf(trailer)));
   state_->status = absl::FailedPreconditionError("the trace is already finished");
   return state_->file.Close();
 }
 
 uint64_t TraceWriter::bytes_written() const { return state_->file.size(); }
+
+void TraceWriter::LimitSize(uint64_t bytes) { state_->max_bytes = bytes; }
 
 }  // namespace qtrtrace

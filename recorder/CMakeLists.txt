@@ -42,12 +42,20 @@ add_custom_command(
   DEPENDS ${probe_sources}
   VERBATIM)
 
+# From the threads' buffers to the file. It needs no JVM, so sanitizers can run it.
+add_library(qtr_queue STATIC
+  agent/block_pool.cc
+  agent/column_builder.cc
+  agent/output.cc
+  agent/sequencer.cc
+  agent/thread_log.cc)
+target_include_directories(qtr_queue PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(qtr_queue PUBLIC qtrtrace_trace Threads::Threads)
+
 add_library(qtr_agent MODULE
   agent/agent.cc
-  agent/block_pool.cc
   agent/class_hook.cc
   agent/class_table.cc
-  agent/column_builder.cc
   agent/construction.cc
   agent/frame_liveness.cc
   agent/handle_space.cc
@@ -60,18 +68,15 @@ add_library(qtr_agent MODULE
   agent/jvm.cc
   agent/native_wrappers.cc
   agent/options.cc
-  agent/output.cc
   agent/probe_class.cc
   agent/probe_natives.cc
   agent/recorder.cc
   agent/roots.cc
-  agent/sequencer.cc
   agent/service_thread.cc
   agent/shared_memory.cc
   agent/snapshots.cc
   agent/startup.cc
   agent/thread_context.cc
-  agent/thread_log.cc
   agent/trace_file.cc
   agent/vm_settings.cc
   agent/vm_structs.cc
@@ -80,8 +85,8 @@ target_include_directories(qtr_agent PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(qtr_agent SYSTEM PRIVATE ${QTRTRACE_JDK_INCLUDE_DIR} ${QTRTRACE_JDK_INCLUDE_DIR}/linux)
 target_compile_definitions(qtr_agent PRIVATE QTRTRACE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(qtr_agent PRIVATE
-  qtr_instrument qtrtrace_trace absl::cleanup absl::flat_hash_set absl::strings PkgConfig::ffi Threads::Threads
+  qtr_instrument qtr_queue absl::cleanup absl::flat_hash_set absl::strings PkgConfig::ffi Threads::Threads
   ${CMAKE_DL_LIBS})
 target_link_options(qtr_agent PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/agent/exports.map LINKER:--no-undefined)
-set_target_properties(qtr_instrument qtr_agent PROPERTIES CXX_VISIBILITY_PRESET hidden)
+set_target_properties(qtr_instrument qtr_queue qtr_agent PROPERTIES CXX_VISIBILITY_PRESET hidden)

@@ -11,6 +11,7 @@ add_library(qtrtrace SHARED
   commands/snapshot_check.cc
   commands/summary.cc
   commands/verify.cc
+  engine/call_stacks.cc
   engine/foresight.cc
   engine/heap_capture.cc
   engine/mutator.cc
@@ -32,7 +33,10 @@ target_compile_options(qtrtrace PRIVATE -fno-semantic-interposition)
 # The engine reads records just after writing them, which stalls if the reads are made wider.
 set_source_files_properties(engine/mutator.cc engine/reaper.cc PROPERTIES
   COMPILE_OPTIONS -fno-tree-slp-vectorize SKIP_UNITY_BUILD_INCLUSION ON)
-target_link_options(qtrtrace PRIVATE LINKER:--no-undefined LINKER:-Bsymbolic-functions)
+target_link_options(qtrtrace PRIVATE LINKER:-Bsymbolic-functions)
+if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)  # Whose runtime is linked into programs only.
+  target_link_options(qtrtrace PRIVATE LINKER:--no-undefined)
+endif()
 target_include_directories(qtrtrace
   PUBLIC
     $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>

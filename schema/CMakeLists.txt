@@ -4,6 +4,8 @@ find_package(CapnProto REQUIRED)
 add_library(qtrtrace_schema STATIC)
 target_include_directories(qtrtrace_schema SYSTEM PUBLIC ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(qtrtrace_schema PUBLIC CapnProto::capnp)
+target_compile_options(qtrtrace_schema PUBLIC
+  $<$<CXX_COMPILER_ID:Clang>:-include${PROJECT_SOURCE_DIR}/cmake/capnp_prelude.h>)
 set_target_properties(qtrtrace_schema PROPERTIES UNITY_BUILD OFF EXPORT_COMPILE_COMMANDS OFF)
 
 # Compiles NAME.capnp, to be included as "schema/NAME.capnp.h".

@@ -56,8 +56,8 @@ void LogBuilder::Flush() {
   if (transit_.valid()) status_.Update(transit_.get());
   std::swap(added_, in_transit_);
   if (status_.ok()) {
-    transit_ = std::async(std::launch::async, std::cref(sink_), std::cref(in_transit_),
-                          std::exchange(first_, false));
+    transit_ = worker_.Start(
+        [this, first = std::exchange(first_, false)] { return sink_(in_transit_, first); });
   }
   added_.source = in_transit_.source;
   added_.names.clear();

@@ -9,6 +9,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
+#include "libtrace/import/worker.h"
 #include "qtrtrace/telemetry.h"
 
 namespace qtrtrace::import {
@@ -59,7 +60,8 @@ class LogBuilder {
   LogSink sink_;
   telemetry::Log added_;
   telemetry::Log in_transit_;
-  std::future<absl::Status> transit_;  // Its destructor waits, so it follows what the sink uses.
+  std::future<absl::Status> transit_;
+  Worker worker_;
   bool first_ = true;
   absl::Status status_;
   uint32_t stack_count_ = 0;

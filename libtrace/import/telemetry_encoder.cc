@@ -1,5 +1,6 @@
 #include "libtrace/import/telemetry_encoder.h"
 
+#include <cstring>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -49,7 +50,11 @@ void Put(const Log& log, schema::Stacks::Builder out) {
   for (size_t i = 0; i < log.stacks.size(); ++i) {
     shapes.set(i, log.stacks[i].depth * 2 + (log.stacks[i].truncated ? 1 : 0));
   }
-  out.setFrames(kj::arrayPtr(log.stack_frames.data(), log.stack_frames.size()));
+  // These are most of a log, and the setter would copy them one by one.
+  const auto frames =
+      capnp::AnyList::Reader(out.initFrames(log.stack_frames.size()).asReader()).getRawBytes();
+  if (frames.size() == 0) return;
+  std::memcpy(const_cast<kj::byte*>(frames.begin()), log.stack_frames.data(), frames.size());
 }
 
 void Put(const StackFrame& frame, schema::StackFrame::Builder out) {

@@ -9,13 +9,12 @@
 #include "recorder/agent/recorder.h"
 #include "recorder/agent/stack_growth.h"
 #include "recorder/agent/thread_context.h"
+#include "recorder/instrument/jdk_methods.h"
 
 namespace qtrtrace::agent {
 namespace {
 
-bool IsAmong(std::string_view name, std::initializer_list<std::string_view> names) {
-  return std::ranges::count(names, name) > 0;
-}
+using instrument::IsOneOf;
 
 template <typename Body>
 void AfterSuccess(NativeCall& call, Body body) {
@@ -181,7 +180,7 @@ void HookClassesLast(NativeCall& call) {
 bool StaysUnwrapped(const MethodName& method) {
   const std::string_view owner = method.owner;
   const std::string_view name = method.name;
-  if (IsAmong(owner, {instrument::kProbeClass, "java/lang/Object", "sun/misc/Unsafe",
+  if (IsOneOf(owner, {instrument::kProbeClass, "java/lang/Object", "sun/misc/Unsafe",
                       "jdk/internal/misc/Unsafe", "java/lang/VirtualThread",
                       "jdk/internal/vm/Continuation", "jdk/internal/reflect/Reflection",
                       "sun/reflect/Reflection", "java/util/zip/CRC32", "java/util/zip/Adler32"}) ||
@@ -189,23 +188,23 @@ bool StaysUnwrapped(const MethodName& method) {
     return true;
   }
   if (owner == "java/lang/reflect/Array") return name != "get";
-  if (owner == "java/lang/System") return IsAmong(name, {"arraycopy", "identityHashCode"});
+  if (owner == "java/lang/System") return IsOneOf(name, {"arraycopy", "identityHashCode"});
   if (owner == "java/lang/Class") {
     return name.starts_with("is") ||
-           IsAmong(name, {"getSuperclass", "getModifiers", "getComponentType"});
+           IsOneOf(name, {"getSuperclass", "getModifiers", "getComponentType"});
   }
   return owner == "java/lang/Thread" &&
-         IsAmong(name, {"currentThread", "currentCarrierThread", "setCurrentThread",
+         IsOneOf(name, {"currentThread", "currentCarrierThread", "setCurrentThread",
                         "isInterrupted", "scopedValueCache", "setScopedValueCache",
                         "findScopedValueBindings", "ensureMaterializedForStackWalk", "holdsLock"});
 }
 
 bool WritesArguments(const MethodName& method) {
   if (method.owner == "java/lang/Class")
-    return IsAmong(method.name, {"initClassName", "getName0", "setSigners"});
+    return IsOneOf(method.name, {"initClassName", "getName0", "setSigners"});
   if (method.owner == "java/lang/invoke/MethodHandleNatives")
     return !method.name.starts_with("staticField");
-  return IsAmong(method.owner,
+  return IsOneOf(method.owner,
                  {"java/lang/Throwable", "java/lang/StackTraceElement", "java/lang/StackFrameInfo",
                   "java/lang/StackStreamFactory$AbstractStackWalker", "sun/management/ThreadImpl",
                   "com/sun/management/internal/Flag", "sun/management/Flag"}) &&

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "qtrtrace/status_macros.h"
 #include "recorder/agent/background_thread.h"
 #include "recorder/agent/column_builder.h"
 
@@ -10,6 +11,7 @@ namespace qtrtrace::agent {
 Output::Output(std::unique_ptr<TraceWriter> writer, uint64_t max_bytes, BlockPool& pool,
                OnStop on_stop)
     : writer_(std::move(writer)), max_bytes_(max_bytes), pool_(pool), on_stop_(std::move(on_stop)) {
+  writer_->LimitSize(max_bytes_);
   constexpr unsigned kMaxEncoders = 8;
   const unsigned encoders = std::clamp(std::thread::hardware_concurrency(), 1U, kMaxEncoders);
   for (unsigned i = 0; i < encoders; ++i) StartBackgroundThread("qtr-encoder", [this] { Work(); });
@@ -21,11 +23,24 @@ void Output::Add(Batch batch) {
   added_.notify_one();
 }
 
-void Output::Finish() {
+bool Output::Finish() {
   std::unique_lock lock(mutex_);
   written_.wait(lock, [this] { return queue_.empty() && written_count_ == taken_count_; });
-  if (stopped_.exchange(true)) return;
+  if (stopped_.exchange(true)) return false;
   if (const absl::Status status = writer_->Finish(); !status.ok()) on_stop_(status);
+  return true;
+}
+
+bool Output::IsNearlyFull() const {
+  constexpr double kMostForTheEnding = 32 << 20;
+  const auto words = static_cast<double>(words_written_);
+  const auto bytes = static_cast<double>(bytes_written_);
+  const auto limit = static_cast<double>(max_bytes_);
+  // Twice the rate so far, since a program's phases compress differently.
+  const double bytes_a_word = std::min(2 * (bytes + 1) / (words + 1), 1.0);
+  const double waiting = std::max(static_cast<double>(pool_.retired_words()) - words, 0.0);
+  const double ending = std::min({limit / 3, limit / 16 + (1 << 20), kMostForTheEnding});
+  return bytes + waiting * bytes_a_word + ending >= limit;
 }
 
 void Output::Stop(const absl::Status& reason) {
@@ -69,16 +84,20 @@ void Output::Work() {
 }
 
 absl::Status Output::Write(const Batch& batch, const absl::StatusOr<EncodedChunk>& events) {
-  absl::Status status = events.status();
-  if (status.ok() && batch.definitions) status = writer_->Write(*batch.definitions);
+  QTR_RETURN_IF_ERROR(events.status());
+  if (batch.definitions) QTR_RETURN_IF_ERROR(writer_->Write(*batch.definitions));
+  writer_->LimitSize(max_bytes_ - std::min<uint64_t>(max_bytes_, events->bytes.size()));
   for (const SnapshotPart& part : batch.snapshot) {
-    if (status.ok()) status = writer_->Write(part);
+    // Only `verify` reads these, so they give way to the roots, which are among the events.
+    if (absl::Status status = writer_->Write(part); !status.ok() && !absl::IsAborted(status)) {
+      return status;
+    }
   }
-  if (!status.ok() || events->bytes.empty()) return status;
-  if (writer_->bytes_written() + events->bytes.size() > max_bytes_) {
-    return absl::OutOfRangeError("the trace has reached its maximum size");
-  }
-  return writer_->Write(*events);
+  writer_->LimitSize(max_bytes_);
+  if (!events->bytes.empty()) QTR_RETURN_IF_ERROR(writer_->Write(*events));
+  bytes_written_ = writer_->bytes_written();
+  for (const Block& block : batch.finished_blocks) words_written_ += block.size;
+  return absl::OkStatus();
 }
 
 }  // namespace qtrtrace::agent

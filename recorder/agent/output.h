@@ -29,17 +29,20 @@ struct Batch {
 // Encodes batches on several threads, and writes them in order. Thread-safe.
 class Output {
  public:
-  // Is called at most once, when writing has stopped early.
+  // Is called at most once, when writing has stopped early. Aborted means at the maximum size.
   using OnStop = std::function<void(const absl::Status&)>;
 
   Output(std::unique_ptr<TraceWriter> writer, uint64_t max_bytes, BlockPool& pool, OnStop on_stop);
 
   void Add(Batch batch);
-  // Writes what was added and marks the trace as complete. Later batches are discarded.
-  void Finish();
+  // Writes what was added and marks the trace as complete. Later batches are discarded. Returns
+  // false if the trace had ended already.
+  bool Finish();
   // Leaves the trace cut short.
   void Stop(const absl::Status& reason);
   bool stopped() const { return stopped_; }
+  // Whether the trace must end now if all that has been logged, and its ending, are to fit.
+  bool IsNearlyFull() const;
 
  private:
   void Work();
@@ -50,6 +53,8 @@ class Output {
   BlockPool& pool_;
   const OnStop on_stop_;
   std::atomic<bool> stopped_ = false;
+  std::atomic<uint64_t> bytes_written_ = 0;
+  std::atomic<uint64_t> words_written_ = 0;
 
   std::mutex mutex_;
   std::condition_variable added_;

@@ -20,7 +20,9 @@ Recorder::Recorder(JavaVM* java_vm, jvmtiEnv* jvmti, Options given)
       pool(options.buffer_budget),
       output(CreateTrace(options), options.max_size, pool,
              [this](const absl::Status& reason) {
-               ReportError(options, "recording has stopped: " + std::string(reason.message()));
+               const std::string message =
+                   "recording has stopped: " + std::string(reason.message());
+               absl::IsAborted(reason) ? Report(message) : ReportError(options, message);
              }),
       sequencer(clock, pool, output, [this] { return definitions.Drain(); }),
       classes(jvmti, structs, vm, definitions),

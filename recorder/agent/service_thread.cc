@@ -4,12 +4,14 @@
 #include <chrono>
 
 #include "recorder/agent/recorder.h"
+#include "recorder/agent/trace_file.h"
 
 namespace qtrtrace::agent {
 namespace {
 
 using Clock = std::chrono::steady_clock;
 
+constexpr std::chrono::milliseconds kSizePeriod(2);
 constexpr std::chrono::seconds kShortestRootsPeriod(1);
 // Snapshots that the user did not ask for stop the program for at most this share of its time.
 constexpr int kRootsPeriodPerPause = 100;
@@ -54,6 +56,12 @@ bool ServiceThread::AwaitRequest(Clock::time_point deadline) {
   return requested;
 }
 
+void ServiceThread::EndAtMaxSize(JNIEnv* jni) {
+  recorder_.catalog.Add(Gap{"the rest of the run", "recording ended at its maximum size"});
+  recorder_.snapshots.Take(jni, Snapshots::Kind::kFinal);
+  if (recorder_.output.Finish()) Report("recording has ended: the trace is near its maximum size");
+}
+
 void ServiceThread::Run(JNIEnv* jni) {
   const AgentCalls own;
   const double seconds = recorder_.options.snapshot_seconds;
@@ -62,13 +70,18 @@ void ServiceThread::Run(JNIEnv* jni) {
   Clock::time_point next_full = seconds > 0 ? Clock::now() + full_period : Clock::time_point::max();
   Clock::time_point next_roots = Clock::now() + kShortestRootsPeriod;
   while (true) {
-    const bool recycles = AwaitRequest(std::min(next_full, next_roots));
+    const bool watches_size =
+        recorder_.options.max_size != UINT64_MAX && !recorder_.output.stopped();
+    const Clock::time_point next_look = watches_size ? Clock::now() + kSizePeriod : next_roots;
+    const bool recycles = AwaitRequest(std::min({next_full, next_roots, next_look}));
     const Clock::time_point start = Clock::now();
     const bool is_full = start >= next_full;
     if (recycles) {
       Guarded([&] { recorder_.snapshots.RecycleHandles(jni); });
       continue;
     }
+    if (watches_size && recorder_.output.IsNearlyFull()) Guarded([&] { EndAtMaxSize(jni); });
+    if (!is_full && start < next_roots) continue;
     Guarded([&] {
       if (recorder_.output.stopped()) return;
       recorder_.snapshots.Take(jni, is_full ? Snapshots::Kind::kFull : Snapshots::Kind::kRoots);

@@ -8,8 +8,8 @@ namespace qtrtrace::agent {
 
 class Recorder;
 
-// The agent's one thread inside the JVM. It takes the periodic snapshots and recycles handles.
-// The program does not find it among its threads.
+// The agent's one thread inside the JVM. It takes the periodic snapshots, recycles handles and ends
+// a trace that is full. The program does not find it among its threads.
 class ServiceThread {
  public:
   explicit ServiceThread(Recorder& recorder) : recorder_(recorder) {}
@@ -25,6 +25,7 @@ class ServiceThread {
 
  private:
   void Run(JNIEnv* jni);
+  void EndAtMaxSize(JNIEnv* jni);
   // Returns whether recycling was requested before the deadline.
   bool AwaitRequest(std::chrono::steady_clock::time_point deadline);
 

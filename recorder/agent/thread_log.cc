@@ -18,7 +18,7 @@ bool AddMentions(std::span<const uint32_t> words, std::vector<Handle>& mentions)
     for (const Handle object : words.last(size).first(ObjectCount(kind))) {
       if (object != 0) mentions.push_back(object);
     }
-    if (kind >= EventKind::kBirth && kind <= EventKind::kCopy) return true;
+    if (ChangesHeap(kind)) return true;
     words = words.first(words.size() - size);
   }
   return false;

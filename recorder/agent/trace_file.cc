@@ -35,8 +35,12 @@ std::unique_ptr<TraceWriter> CreateTrace(const Options& options) {
   return *std::move(writer);
 }
 
-void ReportError(const Options& options, std::string_view message) {
+void Report(std::string_view message) {
   WriteLine(STDERR_FILENO, "qtr-record: " + std::string(message));
+}
+
+void ReportError(const Options& options, std::string_view message) {
+  Report(message);
   ReportStatus(options, "error " + std::string(message));
 }
 

@@ -14,4 +14,7 @@ std::unique_ptr<TraceWriter> CreateTrace(const Options& options);
 
 void ReportError(const Options& options, std::string_view message);
 
+// One line on stderr, about something that is no failure.
+void Report(std::string_view message);
+
 }  // namespace qtrtrace::agent

@@ -8,8 +8,6 @@ namespace {
 
 using Names = std::initializer_list<std::string_view>;
 
-bool IsOneOf(std::string_view name, Names names) { return std::ranges::count(names, name) > 0; }
-
 bool StartsWithAny(std::string_view name, Names prefixes) {
   return std::ranges::any_of(prefixes, [&](auto prefix) { return name.starts_with(prefix); });
 }

@@ -1,12 +1,18 @@
 // The JDK's methods that need more than the usual probes, or fewer.
 #pragma once
 
+#include <algorithm>
+#include <initializer_list>
 #include <string_view>
 
 #include "recorder/classfile/class_file.h"
 #include "recorder/instrument/effects.h"
 
 namespace qtrtrace::instrument {
+
+inline bool IsOneOf(std::string_view name, std::initializer_list<std::string_view> names) {
+  return std::ranges::count(names, name) > 0;
+}
 
 bool IsJdkClass(std::string_view name);
 

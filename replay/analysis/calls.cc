@@ -6,7 +6,6 @@
 #include "qtrtrace/names.h"
 #include "qtrtrace/status_macros.h"
 #include "qtrtrace/table_builder.h"
-#include "replay/analysis/allocating_frames.h"
 #include "replay/analysis/common.h"
 #include "replay/analysis/context_tree.h"
 
@@ -15,61 +14,61 @@ namespace {
 
 constexpr double kPercentToRead = 1;
 
+// Filled on another thread, ahead of the replay, so it keeps its cache lines to itself.
+struct alignas(64) CountedContexts {
+  ContextTree contexts;
+  std::vector<uint64_t> calls = {0};
+};
+
 class CallTree final : public ReplayObserver {
  public:
-  explicit CallTree(const CommandContext& context)
-      : definitions_(context.definitions()), filter_(context.filter) {}
+  CallTree(const CommandContext& context, CountedContexts& counted)
+      : definitions_(context.definitions()), filter_(context.filter), counted_(counted) {}
 
-  // For ReplayOptions::tag_frame.
-  uint32_t Enter(uint32_t caller, uint32_t method) {
-    const uint32_t context = contexts_.Child(caller, method);
-    if (context == calls_.size()) {
-      calls_.push_back(0);
-      flows_.emplace_back();
-    }
-    ++calls_[context];
-    return context;
+  Hooks hooks() const override {
+    const auto enter = [&counted = counted_](uint64_t caller, uint32_t method) -> uint64_t {
+      const uint32_t context = counted.contexts.Child(caller, method);
+      if (context == counted.calls.size()) counted.calls.push_back(0);
+      ++counted.calls[context];
+      return context;
+    };
+    return {.tag_frame = enter, .tags_every_frame = true};
   }
 
-  Hooks hooks() const override { return {.events = kBirthEvents, .stacks = true}; }
   void OnStart(const ReplayState& state) override { state_ = &state; }
-
-  void OnEvent(const Event& event, ObjectIndex born, ObjectIndex /*unused*/) override {
-    const std::span<const Frame> stack = state_->stack(event.thread);
-    const uint32_t method = definitions_.sites[event.operand].method;
-    birth_contexts_[born] = stack.empty() ? 0 : stack[AllocatingDepth(stack, method)].tag;
-  }
 
   absl::Status OnDeaths(std::span<const Death> deaths) override {
     for (const Death& death : deaths) {
       const Object& object = death.object;
       if (!filter_.Has(object) || IsInitial(definitions_, object)) continue;
-      flows_[birth_contexts_[object.index]].born.Add(object.size);
-      if (death.fate == Fate::kDied) flows_[death.frame_tag].died.Add(object.size);
+      FlowOf(state_->FrameOf(object.index).tag).born.Add(object.size);
+      if (death.fate == Fate::kDied) FlowOf(death.frame_tag).died.Add(object.size);
     }
     return absl::OkStatus();
   }
 
   // Depth first, with the children that allocate most first.
-  absl::Status Write(double min_percent, TableSink& sink) const {
-    contexts_.NoteOverflow(sink);
+  absl::Status Write(double min_percent, TableSink& sink) {
+    const ContextTree& contexts = counted_.contexts;
+    contexts.NoteOverflow(sink);
+    flows_.resize(contexts.size());
     std::vector<Flow> totals = flows_;
-    for (uint32_t context = contexts_.size() - 1; context > 0; --context) {
-      totals[contexts_[context].parent].born += totals[context].born;
-      totals[contexts_[context].parent].died += totals[context].died;
+    for (uint32_t context = contexts.size() - 1; context > 0; --context) {
+      totals[contexts[context].parent].born += totals[context].born;
+      totals[contexts[context].parent].died += totals[context].died;
     }
     const double min_bytes = min_percent / 100 * static_cast<double>(totals[0].born.bytes);
     const std::vector<uint32_t> ranked = Rank(
-        contexts_.size(), [&](uint32_t context) { return totals[context].born.bytes; },
+        contexts.size(), [&](uint32_t context) { return totals[context].born.bytes; },
         [&](uint32_t context) {
           const auto& [born, died] = totals[context];
           return context != 0 && born.objects + died.objects != 0 &&
                  static_cast<double>(std::max(born.bytes, died.bytes)) >= min_bytes;
         });
-    std::vector<uint32_t> first_child(contexts_.size(), kNoIndex);
-    std::vector<uint32_t> next_sibling(contexts_.size(), kNoIndex);
+    std::vector<uint32_t> first_child(contexts.size(), kNoIndex);
+    std::vector<uint32_t> next_sibling(contexts.size(), kNoIndex);
     for (size_t i = ranked.size(); i-- > 0;) {
-      next_sibling[ranked[i]] = std::exchange(first_child[contexts_[ranked[i]].parent], ranked[i]);
+      next_sibling[ranked[i]] = std::exchange(first_child[contexts[ranked[i]].parent], ranked[i]);
     }
 
     TableBuilder table(
@@ -85,11 +84,11 @@ class CallTree final : public ReplayObserver {
       pending.pop_back();
       if (next_sibling[context] != kNoIndex) pending.emplace_back(next_sibling[context], depth);
       if (first_child[context] != kNoIndex) pending.emplace_back(first_child[context], depth + 1);
-      const auto [parent, method] = contexts_[context];
+      const auto [parent, method] = contexts[context];
       const auto& [born, died] = flows_[context];
-      table.AddRow(context, context == 0 ? std::nullopt : std::optional(parent), calls_[context],
-                   born.objects, born.bytes, died.objects, died.bytes, totals[context].born.bytes,
-                   totals[context].died.bytes, depth,
+      table.AddRow(context, context == 0 ? std::nullopt : std::optional(parent),
+                   counted_.calls[context], born.objects, born.bytes, died.objects, died.bytes,
+                   totals[context].born.bytes, totals[context].died.bytes, depth,
                    std::string(sink.is_for_reading() ? depth : 0, ' ') +
                        (context == 0 ? "(all)" : names.Method(method)));
     }
@@ -102,20 +101,23 @@ class CallTree final : public ReplayObserver {
     Amount died;
   };
 
+  Flow& FlowOf(uint64_t context) {
+    if (context >= flows_.size()) flows_.resize(context + 1);
+    return flows_[context];
+  }
+
   const Definitions& definitions_;
   const Filter& filter_;
+  CountedContexts& counted_;
   const ReplayState* state_ = nullptr;
-  ContextTree contexts_;
-  std::vector<uint64_t> calls_ = {0};  // Apart from the flows, since every call touches it.
-  std::vector<Flow> flows_ = {{}};
-  PerObject<uint32_t> birth_contexts_;
+  std::vector<Flow> flows_;
 };
 
 absl::Status RunCalls(CommandContext& context) {
   QTR_RETURN_IF_ERROR(context.Require(Detail::kCalls, "calls"));
-  CallTree tree(context);
-  const auto enter = [&](uint32_t caller, uint32_t method) { return tree.Enter(caller, method); };
-  QTR_RETURN_IF_ERROR(context.Replay(tree, {.tag_frame = enter}).status());
+  CountedContexts counted;
+  CallTree tree(context, counted);
+  QTR_RETURN_IF_ERROR(context.Replay(tree).status());
   const bool is_brief = !context.Has("min_percent") && context.sink.is_for_reading();
   if (is_brief) context.sink.Note("Showing the paths with 1% of all bytes; see --min-percent.");
   return tree.Write(is_brief ? kPercentToRead : context.Real("min_percent"), context.sink);

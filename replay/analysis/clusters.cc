@@ -56,7 +56,7 @@ class ClusterFinder : public ReplayObserver {
         min_objects_(context.Integer("min_objects")) {}
 
   Hooks hooks() const override {
-    return {.stacks = context_.definitions().run->detail >= Detail::kCalls};
+    return {.frames = context_.definitions().run->detail >= Detail::kCalls};
   }
 
   absl::Status OnDeaths(std::span<const Death> deaths) final {

@@ -1,6 +1,9 @@
 #include <algorithm>
 #include <array>
+#include <atomic>
+#include <chrono>
 #include <cstdlib>
+#include <future>
 #include <map>
 #include <memory>
 #include <string>
@@ -10,6 +13,7 @@
 #include "qtrtrace/status_macros.h"
 #include "qtrtrace/table_builder.h"
 #include "replay/analysis/common.h"
+#include "replay/analysis/sites.h"
 
 namespace qtrtrace {
 namespace {
@@ -33,21 +37,42 @@ std::string WithoutRunDetails(std::string name) {
   return name;
 }
 
-absl::Status AddRun(const TraceReader& trace, size_t side, std::span<const std::string> keys,
-                    CommandContext& context, Comparison& comparison) {
-  const std::string by = context.Text("by");
-  Arguments arguments = context.arguments;
-  for (const char* own : {"other", "by", "top"}) arguments.erase(own);
-  if (by != "type") arguments["merge_callers"] = true;
-  QTR_ASSIGN_OR_RETURN(const Table table, Query(trace, by == "type" ? "types" : "sites",
-                                                std::move(arguments), context.progress));
-  // The first trace's losses have been noted already.
-  if (side == 1) {
-    for (const std::string& note : table.notes()) {
-      context.sink.Note(trace.path().filename().string() + ": " + note);
-    }
-  }
+absl::Status RunCensus(CommandContext& context) {
+  const Grouping grouping(context.definitions(), context.Text("by") == "type" ? "type" : "site");
+  Demographics demographics(context, grouping, {});
+  QTR_RETURN_IF_ERROR(context.Replay(demographics).status());
+  return demographics.Write({}, context.sink);
+}
 
+// The two traces' tables, which are made side by side.
+absl::StatusOr<std::array<Table, 2>> CountBoth(const CommandContext& context,
+                                               const TraceReader& other) {
+  Command census = *FindCommand("diff");
+  census.run = RunCensus;
+  std::array<Table, 2> tables;
+  std::atomic<bool> cancelled = false;
+  std::atomic<double> second_done = 0;
+  std::future<absl::StatusOr<bool>> second = std::async(std::launch::async, [&] {
+    return RunCommand(census, &other, context.arguments, tables[1],
+                      [&](std::string_view /*stage*/, double fraction) {
+                        second_done = fraction;
+                        return !cancelled;
+                      });
+  });
+  absl::Status status =
+      RunCommand(census, context.reader, context.arguments, tables[0], context.progress).status();
+  while (status.ok() &&
+         second.wait_for(std::chrono::milliseconds(20)) != std::future_status::ready) {
+    status = ReportProgress(context.progress, "Replaying the second trace", second_done);
+  }
+  cancelled = true;
+  status.Update(second.get().status());
+  QTR_RETURN_IF_ERROR(status);
+  return tables;
+}
+
+void AddRun(const Table& table, size_t side, std::span<const std::string> keys,
+            Comparison& comparison) {
   for (size_t row = 0; row < table.rows(); ++row) {
     std::vector<std::string> names;
     for (const std::string& key : keys) {
@@ -60,7 +85,6 @@ absl::Status AddRun(const TraceReader& trace, size_t side, std::span<const std::
       figures[i] += *table.Get<int64_t>(row, kComparedFigures[i]);
     }
   }
-  return absl::OkStatus();
 }
 
 absl::Status RunDiff(CommandContext& context) {
@@ -69,8 +93,12 @@ absl::Status RunDiff(CommandContext& context) {
   std::vector<std::string> keys = {context.Text("by")};
   if (keys.front() != "type") keys.emplace_back("type");
   Comparison comparison;
-  QTR_RETURN_IF_ERROR(AddRun(context.trace(), 0, keys, context, comparison));
-  QTR_RETURN_IF_ERROR(AddRun(*other, 1, keys, context, comparison));
+  QTR_ASSIGN_OR_RETURN(const auto tables, CountBoth(context, *other));
+  for (size_t side = 0; side < tables.size(); ++side) AddRun(tables[side], side, keys, comparison);
+  // The first trace's losses have been noted already.
+  for (const std::string& note : tables[1].notes()) {
+    context.sink.Note(other->path().filename().string() + ": " + note);
+  }
 
   const std::vector<std::pair<std::vector<std::string>, std::array<Figures, 2>>> rows(
       comparison.begin(), comparison.end());

@@ -3,7 +3,6 @@
 #include <vector>
 
 #include "qtrtrace/status_macros.h"
-#include "replay/analysis/allocating_frames.h"
 #include "replay/analysis/common.h"
 #include "replay/analysis/grouping.h"
 
@@ -16,7 +15,7 @@ class DragMeter final : public ReplayObserver {
       : filter_(filter), grouping_(grouping), rows_(grouping.size()) {}
 
   Hooks hooks() const override {
-    return {.events = kBirthEvents |
+    return {.events = kBirthKinds |
                       KindMask({EventKind::kUse, EventKind::kFieldStore, EventKind::kElementStore,
                                 EventKind::kCopy, EventKind::kEnter})};
   }

@@ -14,8 +14,8 @@ class LogHistogram {
  public:
   void Add(uint64_t value) {
     const size_t bucket = BucketOf(value);
-    if (bucket >= counts_.size()) counts_.resize(bucket + 1);
-    ++counts_[bucket];
+    if (bucket - first_bucket_ >= counts_.size()) Widen(bucket);
+    ++counts_[bucket - first_bucket_];
     least_ = std::min(least_, value);
     greatest_ = std::max(greatest_, value);
   }
@@ -41,6 +41,10 @@ class LogHistogram {
     return (bucket - (static_cast<size_t>(shift) << kFractionBits)) << shift;
   }
 
+  void Widen(size_t bucket);
+
+  // Most sites have few values, and those alike.
+  size_t first_bucket_ = 0;
   std::vector<uint64_t> counts_;
   uint64_t least_ = UINT64_MAX;
   uint64_t greatest_ = 0;

@@ -10,7 +10,6 @@
 #include "qtrtrace/locate.h"
 #include "qtrtrace/status_macros.h"
 #include "qtrtrace/table_builder.h"
-#include "replay/analysis/allocating_frames.h"
 #include "replay/analysis/common.h"
 
 namespace qtrtrace {
@@ -22,7 +21,7 @@ class CollectorFeed final : public ReplayObserver {
   CollectorFeed(const Definitions& definitions, std::span<Collector* const> collectors)
       : definitions_(definitions), collectors_(collectors) {}
 
-  Hooks hooks() const override { return {.events = kBirthEvents, .stores = true}; }
+  Hooks hooks() const override { return {.events = kBirthKinds, .stores = true}; }
 
   void OnEvent(const Event& event, ObjectIndex born, ObjectIndex /*unused*/) override {
     addresses_[born] = next_address_;

@@ -6,7 +6,6 @@
 #include "qtrtrace/names.h"
 #include "qtrtrace/status_macros.h"
 #include "qtrtrace/table_builder.h"
-#include "replay/analysis/allocating_frames.h"
 #include "replay/analysis/common.h"
 
 namespace qtrtrace {
@@ -23,7 +22,7 @@ class StabilityMeter final : public ReplayObserver {
     }
   }
 
-  Hooks hooks() const override { return {.events = kBirthEvents, .stores = true}; }
+  Hooks hooks() const override { return {.events = kBirthKinds, .stores = true}; }
   void OnStart(const ReplayState& state) override { state_ = &state; }
 
   void OnEvent(const Event& event, ObjectIndex born, ObjectIndex /*unused*/) override {

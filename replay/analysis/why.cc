@@ -18,9 +18,9 @@ constexpr size_t kMaxStepsListed = 3;
 // Ends the replay as soon as it knows the object's fate.
 class FateFinder final : public ReplayObserver {
  public:
-  explicit FateFinder(ObjectId id) : id_(id) {}
+  FateFinder(ObjectId id, Detail detail) : id_(id), has_calls_(detail >= Detail::kCalls) {}
 
-  Hooks hooks() const override { return {.stacks = true}; }
+  Hooks hooks() const override { return {.frames = has_calls_}; }
   absl::Status OnDeaths(std::span<const Death> deaths) override {
     const auto found = std::ranges::find(deaths, id_, [](const Death& d) { return d.object.id; });
     if (found == deaths.end()) return absl::OkStatus();
@@ -32,6 +32,7 @@ class FateFinder final : public ReplayObserver {
 
  private:
   ObjectId id_;
+  bool has_calls_;
   std::optional<Death> death_;
 };
 
@@ -96,7 +97,7 @@ absl::Status RunWhy(CommandContext& context) {
   if (context.Has("at")) {
     QTR_ASSIGN_OR_RETURN(asked, context.Locate(context.Text("at")));
   }
-  FateFinder finder(id);
+  FateFinder finder(id, context.definitions().run->detail);
   const absl::Status replayed = context.Replay(finder).status();
   if (!finder.death()) {
     QTR_RETURN_IF_ERROR(replayed);

@@ -1,66 +1,119 @@
+// Follows each thread's frames, ahead of the forward pass and on another core. Most events are
+// calls, so the forward pass gets only what they mean for the few others.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
-#include <span>
+#include <utility>
 #include <vector>
 
 #include "qtrtrace/replay.h"
+#include "replay/engine/agenda.h"
 
 namespace qtrtrace {
 
-// Each thread's frames, kept in step by the method that an exit or a catch names.
+// What the forward pass needs to know of one chunk's calls.
+struct ChunkFrames {
+  // The innermost frame just after an event that can end a life.
+  struct Place {
+    uint32_t event;  // Index into the chunk.
+    uint32_t method;
+    uint64_t tag;
+  };
+
+  // Marks an exit that lies beyond the chunk. The other bits number such lasting frames from 0.
+  static constexpr uint64_t kLasting = uint64_t{1} << 63;
+
+  std::vector<Place> places;                                 // Ends with one past all events.
+  std::vector<AllocatingFrame> births;                       // One for each, in order.
+  std::vector<std::pair<uint32_t, uint64_t>> lasting_exits;  // Number and position.
+};
+
 class CallStacks {
  public:
-  CallStacks(size_t thread_count, std::span<ReplayObserver* const> observers,
-             const ReplayOptions& options)
-      : stacks_(thread_count), options_(options) {
-    for (ReplayObserver* observer : observers) {
-      if (observer->hooks().calls) observers_.push_back(observer);
+  CallStacks(const Definitions& definitions, Hooks hooks)
+      : definitions_(definitions), hooks_(std::move(hooks)), stacks_(definitions.threads.size()) {}
+
+  // Takes the chunks in order.
+  void Follow(const Agenda& agenda, ChunkFrames& out);
+
+ private:
+  // In a key: the frame has allocated, so its exit must be noted.
+  static constexpr uint32_t kWatched = uint32_t{1} << 31;
+
+  struct Frame {
+    uint32_t method() const { return key == kNoIndex ? kNoIndex : key & ~kWatched; }
+
+    uint32_t key = kNoIndex;  // The method, which an exit must name to take the fast path.
+    // These three are set only in a watched frame.
+    uint32_t last_birth = 0;  // In this chunk, plus 1. Each birth's `exit` links to the one before.
+    uint32_t lasting = kNoIndex;
+    uint64_t id = 0;
+    uint64_t tag = 0;
+  };
+
+  struct Stack {
+    std::vector<Frame> frames;  // The first stands for none, and there is room above `depth`.
+    size_t depth = 0;
+    size_t tagged = 0;        // The depth up to which tags are set.
+    bool has_births = false;  // In this chunk.
+  };
+
+  template <bool kTagsEveryFrame>
+  void FollowRun(uint32_t begin, uint32_t end, Stack& stack);
+  [[gnu::noinline]] void FollowUnusual(uint32_t event, bool can_end_a_life, Stack& stack);
+  void NoteBirth(const Site& site, uint64_t position, Stack& stack);
+  void PopTo(size_t depth, uint64_t position, Stack& stack);
+  void SetExit(Frame& frame, uint64_t exit);
+  void Tag(size_t depth, Stack& stack) const;
+
+  const Definitions& definitions_;
+  const Hooks hooks_;
+  std::vector<Stack> stacks_;  // By thread.
+  uint32_t lasting_count_ = 0;
+
+  const Agenda* agenda_ = nullptr;
+  ChunkFrames* out_ = nullptr;
+  Cursor cursor_;
+};
+
+// The forward pass's side: the frames of the current event and of each live object.
+class KnownFrames {
+ public:
+  void Begin(const ChunkFrames& chunk) {
+    place_ = chunk.places.data();
+    birth_ = chunk.births.data();
+    for (const auto& [number, position] : chunk.lasting_exits) {
+      if (number >= lasting_exits_.size()) lasting_exits_.resize(number + size_t{1}, UINT64_MAX);
+      lasting_exits_[number] = position;
     }
   }
 
-  std::span<const Frame> operator[](uint32_t thread) const { return stacks_[thread]; }
-
-  void Enter(uint32_t thread, uint32_t method, uint64_t position) {
-    std::vector<Frame>& stack = stacks_[thread];
-    const uint32_t tag =
-        options_.tag_frame ? options_.tag_frame(stack.empty() ? 0 : stack.back().tag, method) : 0;
-    stack.push_back({method, tag, position});
-    for (ReplayObserver* observer : observers_) observer->OnEnter(thread, stack.back());
+  const ChunkFrames::Place& At(uint32_t event) {
+    while (place_->event < event) ++place_;
+    return *place_;
   }
 
-  void Exit(uint32_t thread, uint32_t method) {
-    if (const size_t depth = DepthOf(thread, method); depth != 0) PopTo(thread, depth - 1);
+  // Takes each of the chunk's births in turn.
+  void Bear(ObjectIndex object) {
+    if (object >= of_object_.size()) of_object_.resize(size_t{object} * 5 / 4 + 1024);
+    of_object_[object] = *birth_++;
   }
 
-  void Catch(uint32_t thread, uint32_t method) {
-    if (const size_t depth = DepthOf(thread, method); depth != 0) PopTo(thread, depth);
-  }
-
-  void End(uint32_t thread) {
-    PopTo(thread, 0);
-    stacks_[thread].shrink_to_fit();
+  AllocatingFrame Of(ObjectIndex object) const {
+    if (object >= of_object_.size()) return {};
+    AllocatingFrame frame = of_object_[object];
+    if (frame.exit >= ChunkFrames::kLasting) {
+      const uint64_t number = frame.exit - ChunkFrames::kLasting;
+      frame.exit = number < lasting_exits_.size() ? lasting_exits_[number] : UINT64_MAX;
+    }
+    return frame;
   }
 
  private:
-  // Of the method's innermost frame, counting from 1; 0 if it has none.
-  size_t DepthOf(uint32_t thread, uint32_t method) const {
-    const std::vector<Frame>& stack = stacks_[thread];
-    size_t depth = stack.size();
-    while (depth != 0 && stack[depth - 1].method != method) --depth;
-    return depth;
-  }
-
-  void PopTo(uint32_t thread, size_t depth) {
-    for (std::vector<Frame>& stack = stacks_[thread]; stack.size() > depth; stack.pop_back()) {
-      for (ReplayObserver* observer : observers_) observer->OnExit(thread, stack.back());
-    }
-  }
-
-  std::vector<std::vector<Frame>> stacks_;
-  std::vector<ReplayObserver*> observers_;
-  const ReplayOptions& options_;
+  const ChunkFrames::Place* place_ = nullptr;
+  const AllocatingFrame* birth_ = nullptr;
+  std::vector<uint64_t> lasting_exits_;
+  std::vector<AllocatingFrame> of_object_;
 };
 
 }  // namespace qtrtrace

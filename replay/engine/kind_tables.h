@@ -8,9 +8,13 @@
 
 namespace qtrtrace {
 
-inline constexpr uint32_t kBirthKinds = KindMask({EventKind::kBirth, EventKind::kSizedBirth});
 inline constexpr uint32_t kTickKinds =
     KindMask({EventKind::kEnter, EventKind::kEnterStatic, EventKind::kExit, EventKind::kUnwind});
+
+// These never change the graph, and matter only as last mentions.
+inline constexpr uint32_t kPassiveKinds =
+    kTickKinds | KindMask({EventKind::kRelease, EventKind::kThrow, EventKind::kCatch,
+                           EventKind::kUse, EventKind::kCollection});
 
 constexpr bool IsAmong(EventKind kind, uint32_t mask) {
   return (mask >> static_cast<int>(kind) & 1) != 0;

@@ -7,11 +7,6 @@
 namespace qtrtrace {
 namespace {
 
-// These never change the graph, and matter only as last mentions.
-constexpr uint32_t kPassiveKinds =
-    kTickKinds | KindMask({EventKind::kRelease, EventKind::kThrow, EventKind::kCatch,
-                           EventKind::kUse, EventKind::kCollection});
-constexpr uint32_t kStackKinds = kTickKinds | KindMask({EventKind::kCatch, EventKind::kThreadEnd});
 constexpr uint32_t kRootKinds =
     KindMask({EventKind::kUnroot, EventKind::kThreadEnd, EventKind::kHeld});
 
@@ -21,23 +16,21 @@ constexpr uint32_t kMaxAddedSlots = uint32_t{1} << 24;
 }  // namespace
 
 Mutator::Mutator(const Definitions& definitions, const Foresight& foresight,
-                 std::span<ReplayObserver* const> observers, const ReplayOptions& options,
-                 ObjectGraph& graph, Reporter& reporter, Reaper& reaper)
+                 std::span<ReplayObserver* const> observers, ObjectGraph& graph, Reporter& reporter,
+                 Reaper& reaper)
     : foresight_(foresight),
       graph_(graph),
       reporter_(reporter),
       reaper_(reaper),
-      deaths_stated_(definitions.run->deaths_stated),
-      stacks_(definitions.threads.size(), observers, options),
-      keeps_stacks_(options.tag_frame != nullptr) {
+      deaths_stated_(definitions.run->deaths_stated) {
   for (ReplayObserver* observer : observers) {
     const Hooks hooks = observer->hooks();
-    keeps_stacks_ |= hooks.stacks || hooks.calls;
+
     hooked_kinds_ |= hooks.events;
     if (hooks.events != 0) event_observers_.emplace_back(observer, hooks.events);
     if (hooks.stores) store_observers_.push_back(observer);
   }
-  task_kinds_ = ~kPassiveKinds | hooked_kinds_ | (keeps_stacks_ ? kStackKinds : 0);
+  task_kinds_ = ~kPassiveKinds | hooked_kinds_;
 }
 
 inline ObjectIndex Mutator::Resolve(Handle handle) {
@@ -59,16 +52,17 @@ ObjectIndex Mutator::AddUnborn(Handle handle) {
   return index;
 }
 
-inline Blow Mutator::BlowTo(ObjectIndex key, Cause cause) const {
+inline Blow Mutator::BlowTo(ObjectIndex key, Cause cause) {
   const Node& node = graph_[key];
   Blow blow{.at = now_,
             .key = graph_.IdOf(node),
             .key_site = node.Is(Node::kUnborn) ? kNoIndex : node.site,
             .thread = thread_,
             .cause = cause};
-  if (keeps_stacks_ && !stacks_[thread_].empty()) {
-    blow.method = stacks_[thread_].back().method;
-    blow.frame_tag = stacks_[thread_].back().tag;
+  if (knows_frames_) {
+    const ChunkFrames::Place& place = frames_.At(now_.event - agenda_->batch.first_event);
+    blow.method = place.method;
+    blow.frame_tag = place.tag;
   }
   return blow;
 }
@@ -121,6 +115,7 @@ inline ObjectIndex Mutator::Bear(Handle handle, uint32_t site, uint32_t length) 
   graph_.EnsureSlots(
       node, std::min(facts.is_reference_array ? length : facts.field_count, Node::kInlineSlots));
   ++birth_count_;
+  if (knows_frames_) frames_.Bear(index);
   graph_.Describe(index, reporter_.NextBirth());
   if (facts.weak_slot != kNoIndex || facts.class_object != 0) AttachWeakSlotAndClass(index, facts);
   return index;
@@ -229,9 +224,15 @@ inline bool Mutator::Write(ObjectIndex holder, uint32_t slot, ObjectIndex value)
 void Mutator::Copy(ObjectIndex source, ObjectIndex target, const uint32_t* numbers) {
   const uint32_t from = numbers[0];
   const uint32_t to = numbers[1];
-  const uint32_t count = numbers[2];
-  if (source == 0 || target == 0 || count == 0) return;
+  if (source == 0 || target == 0) return;
   Node& node = graph_[target];
+  // Beyond the slots that exist, null replaces null. So the count cannot claim memory by itself.
+  const auto slots_from = [](const Node& holder, uint32_t first) {
+    return holder.slot_count - std::min(first, holder.slot_count);
+  };
+  const uint32_t count =
+      std::min(numbers[2], std::max(slots_from(graph_[source], from), slots_from(node, to)));
+  if (count == 0) return;
   const uint64_t end = uint64_t{to} + count;
   if (end > node.slot_count && !MakeRoom(node, end)) return;
   const std::span<const ObjectIndex> slots = graph_[source].slots();
@@ -290,19 +291,6 @@ void Mutator::PerformRare(const Task& task, ObjectIndex first) {
     } else if (root != RootKind::kFrame && root != RootKind::kMonitor) {
       next_held_.push_back({node.handle, now_.event, root});
     }
-  }
-}
-
-void Mutator::TrackCall(Op op) {
-  const EventKind kind = KindOf(op);
-  if (kind == EventKind::kEnter || kind == EventKind::kEnterStatic) {
-    stacks_.Enter(thread_, OperandOf(op), now_.event);
-  } else if (kind == EventKind::kExit || kind == EventKind::kUnwind) {
-    stacks_.Exit(thread_, OperandOf(op));
-  } else if (kind == EventKind::kCatch) {
-    stacks_.Catch(thread_, OperandOf(op));
-  } else if (kind == EventKind::kThreadEnd) {
-    stacks_.End(thread_);
   }
 }
 
@@ -368,7 +356,7 @@ inline void Mutator::PerformOther(const Task& task) {
       is_last || (has_object && IsAmong(kind, ~kPassiveKinds | hooked_kinds_));
   const ObjectIndex object = needs_object ? Resolve(agenda_->batch.objects[at]) : 0;
   if (!IsAmong(kind, kPassiveKinds)) PerformRare(task, object);
-  if (keeps_stacks_) TrackCall(task.op);
+
   NotifyEvent(task, object, 0);
   if (kind == EventKind::kDeath && object != 0) [[unlikely]]
     PerformDeath(object);
@@ -397,7 +385,9 @@ inline void Mutator::Perform(const Task& task) {
   }
 }
 
-void Mutator::Begin(const Agenda& agenda) {
+void Mutator::Begin(const Agenda& agenda, const ChunkFrames* frames) {
+  knows_frames_ = frames != nullptr;
+  if (knows_frames_) frames_.Begin(*frames);
   agenda_ = &agenda;
   ticks_before_chunk_ += cursor_.ticks();
   cursor_ = {};

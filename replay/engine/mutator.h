@@ -25,11 +25,12 @@ class Mutator final : public ReplayState {
   static constexpr uint32_t kSliceEvents = 2048;
 
   Mutator(const Definitions& definitions, const Foresight& foresight,
-          std::span<ReplayObserver* const> observers, const ReplayOptions& options,
-          ObjectGraph& graph, Reporter& reporter, Reaper& reaper);
+          std::span<ReplayObserver* const> observers, ObjectGraph& graph, Reporter& reporter,
+          Reaper& reaper);
 
-  // The agenda must outlast the calls to Apply, which takes its events in order.
-  void Begin(const Agenda& agenda);
+  // Both must outlast the calls to Apply, which takes the events in order. `frames` is null if no
+  // observer wants them.
+  void Begin(const Agenda& agenda, const ChunkFrames* frames);
   absl::Status Apply(uint32_t begin, uint32_t end, uint32_t thread);
 
   // Explicit roots, then the VM's roots at the last snapshot. A node is an ObjectIndex.
@@ -41,7 +42,7 @@ class Mutator final : public ReplayState {
   const WallClock& wall_clock() const override { return foresight_.wall_clock; }
   Moment end() const override { return foresight_.end; }
   Moment now() const override { return now_; }
-  std::span<const Frame> stack(uint32_t thread) const override { return stacks_[thread]; }
+  AllocatingFrame FrameOf(ObjectIndex object) const override { return frames_.Of(object); }
   Object Describe(ObjectIndex object) const override;
 
  private:
@@ -61,7 +62,7 @@ class Mutator final : public ReplayState {
   [[gnu::noinline]] void PerformRare(const Task& task, ObjectIndex first);
   void NotifyEvent(const Task& task, ObjectIndex first, ObjectIndex second);
   [[gnu::noinline]] void CallEventHooks(const Task& task, ObjectIndex first, ObjectIndex second);
-  void TrackCall(Op op);
+
   [[gnu::noinline]] void Refuse(const char* fault);
 
   ObjectIndex Resolve(Handle handle);
@@ -78,7 +79,7 @@ class Mutator final : public ReplayState {
   void Copy(ObjectIndex source, ObjectIndex target, const uint32_t* numbers);
   [[gnu::noinline]] void NotifyStore(Store store);
 
-  Blow BlowTo(ObjectIndex key, Cause cause) const;
+  Blow BlowTo(ObjectIndex key, Cause cause);
   void DropFromSlot(ObjectIndex value, ObjectIndex holder, uint32_t slot);
   void PassLastMention(ObjectIndex index, Cause cause);
   void Release(ObjectIndex index, Cause cause);
@@ -91,8 +92,8 @@ class Mutator final : public ReplayState {
   Reaper& reaper_;
   const bool deaths_stated_;
 
-  CallStacks stacks_;
-  bool keeps_stacks_ = false;
+  KnownFrames frames_;
+  bool knows_frames_ = false;
   uint32_t task_kinds_ = 0;
   uint32_t hooked_kinds_ = 0;
   std::vector<std::pair<ReplayObserver*, uint32_t>> event_observers_;  // With their kinds.

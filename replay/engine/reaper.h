@@ -18,12 +18,13 @@ struct Blow {
   Moment at;
   ObjectId key = 0;
   ObjectId holder = 0;
+  uint64_t frame_tag = 0;
   uint32_t key_site = kNoIndex;
   uint32_t holder_type = kNoIndex;
   uint32_t slot = kNoIndex;
   uint32_t thread = 0;
   uint32_t method = kNoIndex;
-  uint32_t frame_tag = 0;
+
   Cause cause = Cause::kNone;
 };
 

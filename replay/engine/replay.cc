@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <new>
+#include <optional>
 #include <utility>
 
 #include "libtrace/read_ahead.h"
@@ -25,11 +26,18 @@ class Replayer {
         graph_(trace.definitions()),
         reporter_(observers, graph_),
         reaper_(graph_, reporter_, foresight.certain_until),
-        mutator_(trace.definitions(), foresight, observers, options, graph_, reporter_, reaper_) {
+        mutator_(trace.definitions(), foresight, observers, graph_, reporter_, reaper_) {
     for (const uint64_t stop : options.stops) stops_.push_back(std::min(stop, trace.event_count()));
     std::sort(stops_.begin(), stops_.end(), std::greater<>());
     stops_.erase(std::unique(stops_.begin(), stops_.end()), stops_.end());
     ScheduleSearch(0, 0);
+    for (const ReplayObserver* observer : observers) {
+      Hooks hooks = observer->hooks();
+      hooks.tags_every_frame &= hooks.tag_frame != nullptr;
+      if (hooks.tag_frame || (hooks.frames && !stacks_)) {
+        stacks_.emplace(trace.definitions(), std::move(hooks));
+      }
+    }
     for (ReplayObserver* observer : observers) observer->OnStart(mutator_);
   }
 
@@ -45,11 +53,19 @@ class Replayer {
       QTR_RETURN_IF_ERROR(trace_.ReadEvents(chunks[i], agenda.batch));
       return foresight_.last_mentions.Get(i, agenda.marks);
     };
-    QTR_RETURN_IF_ERROR(ReadAhead(chunks.size(), read, [&](size_t i) {
-      QTR_RETURN_IF_ERROR(ReplayChunk(agendas[i % agendas.size()]));
+    std::vector<ChunkFrames> frames(agendas.size());
+    const auto follow_calls = [&](size_t i) {
+      if (stacks_) stacks_->Follow(agendas[i % agendas.size()], frames[i % frames.size()]);
+    };
+    const auto replay = [&](size_t i) {
+      const Agenda& agenda = agendas[i % agendas.size()];
+      mutator_.Begin(agenda, stacks_ ? &frames[i % frames.size()] : nullptr);
+      QTR_RETURN_IF_ERROR(ReplayChunk(agenda));
       return ReportProgress(options_.progress, "Replaying",
                             static_cast<double>(i + 1) / chunks.size());
-    }));
+    };
+    QTR_RETURN_IF_ERROR(ReadAhead(chunks.size(), read, follow_calls, replay));
+
     Moment end = mutator_.now();
     end.event = stopped_ ? end.event + 1 : trace_.event_count();
     if (!stopped_) {
@@ -67,7 +83,6 @@ class Replayer {
 
  private:
   absl::Status ReplayChunk(const Agenda& agenda) {
-    mutator_.Begin(agenda);
     const uint64_t first = agenda.batch.first_event;
     uint64_t position = first;
     for (const ThreadRun& run : agenda.batch.runs) {
@@ -120,6 +135,7 @@ class Replayer {
   Reporter reporter_;
   Reaper reaper_;
   Mutator mutator_;
+  std::optional<CallStacks> stacks_;
   std::vector<uint64_t> stops_;  // The next is last.
   bool stopped_ = false;
   uint64_t search_at_event_ = 0;

@@ -9,6 +9,7 @@
 #include "libtrace/import/java_names.h"
 #include "qtrtrace/life_order.h"
 #include "qtrtrace/status_macros.h"
+#include "replay/engine/handle_set.h"
 #include "replay/export/elephant_tracks_names.h"
 #include "replay/export/other_tracers.h"
 #include "replay/export/output_file.h"
@@ -163,9 +164,7 @@ class ElephantTracksWriter final : public RecordObserver {
   };
 
   void WriteBirth(const Object& object, uint64_t thread) {
-    const auto handle = static_cast<Handle>(object.id);
-    if (handle >= alive_.size()) alive_.resize(size_t{handle} + size_t{handle} / 4 + 1);
-    alive_[handle] = true;
+    alive_.Insert(static_cast<Handle>(object.id));
     const Origin origin = definitions_.sites[object.site].origin;
     const bool is_array = definitions_.types[object.type].kind != TypeKind::kInstance;
     const char letter = origin == Origin::kInitial      ? 'I'
@@ -180,15 +179,13 @@ class ElephantTracksWriter final : public RecordObserver {
   void WriteDeathsBefore(uint64_t event) {
     for (; deaths_.Peek().event < event; deaths_.Pop()) {
       const DeathRecord& death = deaths_.Peek();
-      alive_[static_cast<Handle>(death.id)] = false;
+      alive_.Erase(static_cast<Handle>(death.id));
       out_.Write('D', death.id, ThreadId(static_cast<uint32_t>(death.thread)));
     }
   }
 
   // A receiver may die within the call, and nothing may mention it after its `D`.
-  ObjectId IfAlive(ObjectId id) const {
-    return id != 0 && alive_[static_cast<Handle>(id)] ? id : 0;
-  }
+  ObjectId IfAlive(ObjectId id) { return alive_.Contains(static_cast<Handle>(id)) ? id : 0; }
 
   ObjectId Receiver(const Event& event, bool leaves) {
     std::vector<Call>& stack = stacks_[event.thread];
@@ -207,7 +204,7 @@ class ElephantTracksWriter final : public RecordObserver {
   std::vector<std::string> descriptors_;   // By type.
   std::vector<std::vector<Call>> stacks_;  // By thread.
   std::vector<bool> has_receiver_;         // By method.
-  std::vector<bool> alive_;                // By handle.
+  HandleSet alive_;
 };
 
 absl::Status WriteElephantTracks(CommandContext& context, std::ostream& trace,

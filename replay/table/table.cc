@@ -9,17 +9,14 @@ namespace qtrtrace {
 
 Cell TableBatch::At(const TableSchema& schema, size_t row, size_t column) const {
   const ColumnData& data = columns[column];
-  const auto bit = [row](const std::vector<uint8_t>& bitmap) {
-    return (bitmap[row / 8] >> (row % 8) & 1) != 0;
-  };
-  if (data.null_count != 0 && !bit(data.validity)) return {};
+  if (data.IsNull(row)) return {};
   switch (schema.columns[column].type) {
     case ColumnType::kInteger:
       return data.integers[row];
     case ColumnType::kReal:
       return data.reals[row];
     case ColumnType::kBool:
-      return bit(data.bools);
+      return (data.bools[row / 8] >> (row % 8) & 1) != 0;
     case ColumnType::kName:
       return (*data.dictionary)[data.codes[row]];
     case ColumnType::kText:

@@ -5,10 +5,12 @@
 #include <charconv>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <span>
 #include <vector>
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
+#include "replay/table/background_sink.h"
 
 namespace qtrtrace {
 namespace {
@@ -27,12 +29,6 @@ std::string Printable(std::string_view text) {
     }
   }
   return out;
-}
-
-template <typename Number>
-void AppendNumber(Number number, std::string& out) {
-  std::array<char, 32> digits;
-  out.append(digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr);
 }
 
 std::string Grouped(int64_t number) {
@@ -158,31 +154,61 @@ class DataWriter : public StreamWriter {
  protected:
   virtual std::string Quote(std::string_view text) const = 0;
 
-  void AppendCell(const TableBatch& batch, size_t row, size_t column, std::string& out) {
-    const Cell cell = batch.At(schema(), row, column);
-    if (const auto* integer = std::get_if<int64_t>(&cell)) return AppendNumber(*integer, out);
-    if (const auto* real = std::get_if<double>(&cell); real != nullptr && std::isfinite(*real)) {
-      return AppendNumber(*real, out);
+  // Each cell follows its column's prefix, and each row ends with `row_end`.
+  void AppendRows(const TableBatch& batch, std::span<const std::string> prefixes, char row_end,
+                  std::string& out) {
+    if (batch.rows == 0) return;
+    constexpr size_t kNumberBytes = 32;
+    size_t most_bytes = 1;
+    columns_.resize(batch.columns.size());
+    for (size_t i = 0; i < columns_.size(); ++i) {
+      QuoteTexts(batch.columns[i], columns_[i]);
+      most_bytes += prefixes[i].size() + std::max(columns_[i].longest, kNumberBytes);
     }
-    if (const auto* truth = std::get_if<bool>(&cell)) {
-      out += *truth ? "true" : "false";
-    } else if (const auto* text = std::get_if<std::string_view>(&cell); text == nullptr) {
-      out += null_;
-    } else if (const ColumnData& data = batch.columns[column]; data.dictionary == nullptr) {
-      out += Quote(*text);
-    } else {
-      quoted_.resize(batch.columns.size());
-      std::vector<std::string>& names = quoted_[column];
-      while (names.size() < data.dictionary->size()) {
-        names.push_back(Quote((*data.dictionary)[names.size()]));
+    std::string line(most_bytes, ' ');
+    for (size_t row = 0; row < batch.rows; ++row) {
+      char* end = line.data();
+      for (size_t i = 0; i < columns_.size(); ++i) {
+        for (const char letter : prefixes[i]) *end++ = letter;
+        const ColumnData& data = batch.columns[i];
+        const ColumnType type = schema().columns[i].type;
+        std::string_view text;
+        if (data.IsNull(row) || (type == ColumnType::kReal && !std::isfinite(data.reals[row]))) {
+          text = null_;
+        } else if (type == ColumnType::kInteger) {
+          end = std::to_chars(end, end + kNumberBytes, data.integers[row]).ptr;
+          continue;
+        } else if (type == ColumnType::kReal) {
+          end = std::to_chars(end, end + kNumberBytes, data.reals[row]).ptr;
+        } else if (type == ColumnType::kBool) {
+          text = std::get<bool>(batch.At(schema(), row, i)) ? "true" : "false";
+        } else {
+          text = columns_[i].texts[type == ColumnType::kName ? data.codes[row] : row];
+        }
+        end += text.copy(end, text.size());
       }
-      out += names[data.codes[row]];
+      *end++ = row_end;
+      out.append(line.data(), end - line.data());
     }
   }
 
  private:
+  struct QuotedColumn {
+    StringArray texts;  // The dictionary so far, or the batch's texts.
+    size_t longest = 0;
+  };
+
+  void QuoteTexts(const ColumnData& data, QuotedColumn& quoted) const {
+    if (data.dictionary == nullptr) quoted = {};
+    const StringArray& texts = data.dictionary != nullptr ? *data.dictionary : data.texts;
+    for (size_t i = quoted.texts.size(); i < texts.size(); ++i) {
+      quoted.texts.Append(Quote(texts[i]));
+      quoted.longest = std::max(quoted.longest, quoted.texts[i].size());
+    }
+  }
+
   std::string_view null_;
-  std::vector<std::vector<std::string>> quoted_;
+  std::vector<QuotedColumn> columns_;
 };
 
 class CsvWriter final : public DataWriter {
@@ -201,12 +227,9 @@ class CsvWriter final : public DataWriter {
     for (size_t i = 0; i < count && rows() == 0; ++i) {
       out += Quote(schema().columns[i].name) + (i + 1 == count ? '\n' : ',');
     }
-    for (size_t row = 0; row < batch.rows; ++row) {
-      for (size_t i = 0; i < count; ++i) {
-        AppendCell(batch, row, i, out);
-        out += i + 1 == count ? '\n' : ',';
-      }
-    }
+    std::vector<std::string> separators(count, ",");
+    if (count != 0) separators.front().clear();
+    AppendRows(batch, separators, '\n', out);
   }
 };
 
@@ -220,20 +243,13 @@ class JsonWriter final : public DataWriter {
   }
 
   void Format(const TableBatch& batch, std::string& out) override {
+    const std::string row_start = schema().single_row ? "{" : ",\n{";
     std::vector<std::string> keys;
     for (const Column& column : schema().columns) {
-      keys.push_back((keys.empty() ? "" : ", ") + Quote(column.name) + ": ");
+      keys.push_back((keys.empty() ? row_start : ", ") + Quote(column.name) + ": ");
     }
-    if (rows() == 0 && !schema().single_row) out += '[';
-    for (size_t row = 0; row < batch.rows; ++row) {
-      if (!schema().single_row) out += rows() + row == 0 ? "\n" : ",\n";
-      out += '{';
-      for (size_t i = 0; i < keys.size(); ++i) {
-        out += keys[i];
-        AppendCell(batch, row, i, out);
-      }
-      out += '}';
-    }
+    AppendRows(batch, keys, '}', out);
+    if (rows() == 0 && !schema().single_row) out.replace(0, 1, "[");
   }
 
   void Close(std::string& out) override {
@@ -274,9 +290,9 @@ std::string FormatCell(const Cell& cell, Unit unit) {
 
 std::unique_ptr<TableSink> MakeTableWriter(TableFormat format, std::ostream& out,
                                            std::ostream& notes) {
-  if (format == TableFormat::kCsv) return std::make_unique<CsvWriter>(out, notes);
-  if (format == TableFormat::kJson) return std::make_unique<JsonWriter>(out, notes);
-  return std::make_unique<TextWriter>(out, notes);
+  if (format == TableFormat::kCsv) return std::make_unique<BackgroundSink<CsvWriter>>(out, notes);
+  if (format == TableFormat::kJson) return std::make_unique<BackgroundSink<JsonWriter>>(out, notes);
+  return std::make_unique<BackgroundSink<TextWriter>>(out, notes);
 }
 
 }  // namespace qtrtrace

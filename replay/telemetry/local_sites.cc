@@ -1,11 +1,9 @@
 #include "replay/telemetry/local_sites.h"
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "qtrtrace/status_macros.h"
-#include "replay/analysis/allocating_frames.h"
 #include "replay/analysis/common.h"
 
 namespace qtrtrace::telemetry {
@@ -13,8 +11,8 @@ namespace {
 
 class EscapeObserver final : public ReplayObserver {
  public:
-  EscapeObserver(const Definitions& definitions, AllocatingFrames& frames)
-      : frames_(frames), sites_(definitions.sites.size()), escapes_(sites_.size()) {
+  explicit EscapeObserver(const Definitions& definitions)
+      : sites_(definitions.sites.size()), escapes_(sites_.size()) {
     for (uint32_t i = 0; i < sites_.size(); ++i) {
       const Site& site = definitions.sites[i];
       sites_[i].site = i;
@@ -23,9 +21,12 @@ class EscapeObserver final : public ReplayObserver {
   }
 
   Hooks hooks() const override {
-    return {.events = kBirthEvents | KindMask({EventKind::kEnter, EventKind::kRoot}),
-            .stores = true};
+    return {.events = kBirthKinds | KindMask({EventKind::kEnter, EventKind::kRoot}),
+            .stores = true,
+            .frames = true};
   }
+
+  void OnStart(const ReplayState& state) override { state_ = &state; }
 
   void OnEvent(const Event& event, ObjectIndex object, ObjectIndex /*unused*/) override {
     if (event.kind == EventKind::kBirth || event.kind == EventKind::kSizedBirth) {
@@ -44,7 +45,7 @@ class EscapeObserver final : public ReplayObserver {
     if (site == kNoIndex) return;
     const uint32_t holder_site = CandidateSite(store.holder);
     if (holder_site == kNoIndex ||
-        &frames_.Of({.index = store.holder}) != &frames_.Of({.index = store.value})) {
+        state_->FrameOf(store.holder).id != state_->FrameOf(store.value).id) {
       escapes_[site] = true;
     } else {
       held_by_.Number(site, holder_site);
@@ -55,7 +56,7 @@ class EscapeObserver final : public ReplayObserver {
     for (const Death& death : deaths) {
       const Object& object = death.object;
       site_of_[object.index] = 0;
-      if (death.fate == Fate::kOutlived || death.at.event >= frames_.Of(object).exit) {
+      if (death.fate == Fate::kOutlived || death.at.event >= state_->FrameOf(object.index).exit) {
         escapes_[object.site] = true;
       }
       if (death.fate != Fate::kDied) continue;
@@ -87,7 +88,7 @@ class EscapeObserver final : public ReplayObserver {
     return site == kNoIndex || escapes_[site] ? kNoIndex : site;
   }
 
-  AllocatingFrames& frames_;
+  const ReplayState* state_ = nullptr;
   std::vector<LocalSite> sites_;
   std::vector<bool> escapes_;
   PerObject<uint32_t> site_of_;      // Plus 1.
@@ -98,10 +99,8 @@ class EscapeObserver final : public ReplayObserver {
 }  // namespace
 
 absl::StatusOr<std::vector<LocalSite>> FindLocalSites(CommandContext& context) {
-  AllocatingFrames frames(context.definitions(), {});
-  EscapeObserver escapes(context.definitions(), frames);
-  const std::array<ReplayObserver*, 2> observers = {&frames, &escapes};
-  QTR_RETURN_IF_ERROR(context.Replay(observers).status());
+  EscapeObserver escapes(context.definitions());
+  QTR_RETURN_IF_ERROR(context.Replay(escapes).status());
   return escapes.Finish();
 }
 

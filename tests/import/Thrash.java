@@ -1,7 +1,7 @@
 import java.lang.management.GarbageCollectorMXBean;
 import java.lang.management.ManagementFactory;
 
-/** Fills the heap, lets a little go, and then keeps allocating in what is left. */
+/** Fills the heap, lets a little go, and then keeps allocating in what is left, and leaking. */
 public class Thrash {
   static Object[] kept;
   static volatile Object sink;
@@ -15,9 +15,10 @@ public class Thrash {
     } catch (OutOfMemoryError full) {
       for (int i = 0; i < 4000; i++) kept = (Object[]) kept[0];
     }
-    for (long end = count(collectors) + 100; count(collectors) < end; ) {
+    for (long end = count(collectors) + 200; count(collectors) < end; ) {
       try {
         sink = new byte[10_000];
+        for (int i = 0; i < 4; i++) kept = new Object[] {kept, new Object[] {new Object()}};
       } catch (OutOfMemoryError full) {
         for (int i = 0; i < 1000; i++) kept = (Object[]) kept[0];
       }

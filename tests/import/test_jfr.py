@@ -203,10 +203,11 @@ def test_own_recordings_equal_what_the_jdk_reads(jdk, collector, programs, tmp_p
     ["Serial"] + [pytest.param(name, marks=pytest.mark.long) for name in ["Parallel", "G1"]],
 )
 def test_thrashing_is_excessive(collector, programs, tmp_path):
-    flags = ["-Xmx12m", f"-XX:+Use{collector}GC", "-XX:-UseGCOverheadLimit"]
+    # G1 frees whole regions of 1 MiB, which must be under 3% of the heap.
+    heap = "-Xmx64m" if collector == "G1" else "-Xmx12m"
+    flags = [heap, f"-XX:+Use{collector}GC", "-XX:-UseGCOverheadLimit"]
     trace = imported(tmp_path, record(DEFAULT_JDK, programs, tmp_path, *flags, main="Thrash"))
-    # On a busy machine the program also waits between its collections.
-    assert any(column(rows("gc", trace, "--max-percent", 80), "excessive"))
+    assert any(column(rows("gc", trace), "excessive"))
     assert not any(column(rows("gc", trace, "--max-percent", 100), "excessive"))
 
 

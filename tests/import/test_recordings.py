@@ -2,10 +2,11 @@
 
 import collections
 import json
+import os
 from pathlib import Path
 
 import pytest
-from importing import LOG_COMPILATION, REPLAY, column, imported, rows, written
+from importing import LOG_COMPILATION, REPLAY, column, imported, messages_of, rows, written
 from project import BIN, DEFAULT_JDK, output_of, run
 
 JAVA = DEFAULT_JDK / "bin/java"
@@ -110,6 +111,18 @@ def test_logs_share_the_recordings_time_line(folded):
     assert not any(column(own, "excessive"))
 
 
+def test_secrets_reach_neither_trace_nor_report(programs, tmp_path):
+    trace, page = tmp_path / "run.qtr", tmp_path / "run.html"
+    secrets = {"PASSWORD": "hunter2", "JAVA_TOOL_OPTIONS": "-Dtoken=hunter2"}
+    command = [JAVA, "-Dkey=hunter2", "-XX:OnError=hunter2", "-cp", f"{programs}:hunter2"]
+    options = ["-o", trace, "--with", "jfr,jit", "--", *command, "Escapes", 10, "hunter2"]
+    output_of(BIN / "qtr-record", *options, env=os.environ | secrets)
+    output_of(REPLAY, "report", trace, "-o", page)
+    for content in (messages_of(trace), page.read_bytes()):
+        assert b"Escapes" in content
+        assert b"hunter2" not in content
+
+
 def test_a_cut_recording_stays_cut(trace, folded, tmp_path):
     cut = written(tmp_path, trace.read_bytes()[:-100])
     log = written(tmp_path, "<nmethod compile_id='1' method='A b ()V' stamp='1'/>\n", "jit.log")
@@ -136,5 +149,4 @@ def test_perfetto(folded, tmp_path):
 def test_a_thrashing_recording_is_excessive(programs, tmp_path):
     flags = ["-Xmx12m", "-XX:+UseSerialGC"]
     thrash = record(tmp_path / "run.qtr", "--", JAVA, *flags, "-cp", programs, "Thrash")
-    # On a busy machine the program also waits between its collections.
-    assert any(column(rows("gc", thrash, "--max-percent", 80), "excessive"))
+    assert any(column(rows("gc", thrash), "excessive"))

@@ -1,6 +1,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "libtrace/message.h"
+#include "schema/trace.capnp.h"
 #include "tests/libtrace/sample_trace.h"
 
 namespace qtrtrace {
@@ -85,6 +87,19 @@ TEST(RoundTripTest, KeepsTimesSnapshotsAndUnknownChunks) {
   EXPECT_EQ(AllEvents(trace).size(), 2);
 }
 
+TEST(RoundTripTest, SkipsFieldsOfALaterVersion) {
+  capnp::MallocMessageBuilder message;
+  auto longer = message.initRoot<capnp::AnyPointer>().initAsAnyStruct(2, 12);
+  longer.getDataSection()[3] = 7;
+  longer.getPointerSection()[11].setAs<capnp::Text>("from the future");
+  longer.as<schema::Definitions>().initTypes(1)[0].setName("A");
+  ScratchTrace scratch;
+  scratch->Write(Must(EncodeMessage(ChunkKind::kDefinitions, 0, message)));
+  const TraceReader& trace = scratch.Finish();
+  EXPECT_TRUE(trace.losses().complete);
+  EXPECT_EQ(trace.definitions().types.at(0).name, "A");
+}
+
 TEST(RoundTripTest, IndexGivesRandomAccess) {
   const std::vector<Event> events = RandomEvents(1, 1000);
   ScratchTrace scratch({}, {.chunk_events = 100});
@@ -123,6 +138,19 @@ TEST(WriterTest, DoesNotOverwriteUnlessTold) {
   EXPECT_THAT(TraceWriter::Create(file.path(), {}).status().ToString(), HasSubstr("--force"));
   EXPECT_EQ(file.Load(), "precious");
   EXPECT_TRUE(TraceWriter::Create(file.path(), {.overwrite = true}).ok());
+}
+
+TEST(WriterTest, FinishesWithinItsSizeLimit) {
+  for (uint64_t limit = 300; limit < 5000; limit += 97) {
+    const ScratchFile file;
+    const auto writer = Must(TraceWriter::Create(file.path(), {}));
+    writer->LimitSize(limit);
+    size_t accepted = 0;
+    while (writer->Write(Definitions{.types = {{std::to_string(accepted)}}}).ok()) ++accepted;
+    Must(writer->Finish());
+    EXPECT_LE(file.Load().size(), limit);
+    EXPECT_EQ(Must(TraceReader::Open(file.path()))->definitions().types.size(), accepted);
+  }
 }
 
 TEST(WriterTest, RefusesWhatNoReaderWouldAccept) {

@@ -15,15 +15,17 @@ def fates(trace):
     return {row["type"]: row["fate"] for row in objects(trace, "--type=Ending$*")}
 
 
-def waiting(tmp_path, trace):
-    command = [
-        java(),
-        f"-agentpath:{AGENT}=file={trace}",
-        *compiled(tmp_path, "Ending"),
-        "Ending",
-        "wait",
-    ]
-    program = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+def waiting(tmp_path, trace, *flags, then="wait"):
+    agent = f"-agentpath:{AGENT}=file={trace}"
+    command = [java(), agent, *flags, *compiled(tmp_path, "Ending"), "Ending", then]
+    program = subprocess.Popen(
+        command,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        cwd=tmp_path,
+        # A shell starts its background jobs with Ctrl-C ignored.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
     assert program.stdout.readline() == b"ready\n"
     return program
 
@@ -35,43 +37,64 @@ def test_halt_gives_a_complete_trace(tmp_path):
     assert fates(trace) == {"Ending$Kept": "outlived", "Ending$Dropped": "died"}
 
 
-def test_sigterm_gives_a_complete_trace(tmp_path):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_polite_signal_gives_a_complete_trace(number, tmp_path):
     trace = tmp_path / "t.qtr"
     with waiting(tmp_path, trace) as program:
-        program.send_signal(signal.SIGTERM)
+        program.send_signal(number)
         program.wait()
     verified(trace)
     assert fates(trace) == {"Ending$Kept": "outlived", "Ending$Dropped": "died"}
 
 
-def test_an_idle_thread_is_on_disk_before_a_kill(tmp_path):
+@pytest.mark.parametrize("ending", ["kill", "crash", "out of memory"])
+def test_an_idle_thread_is_on_disk_before_a_sudden_end(ending, tmp_path):
     trace = tmp_path / "t.qtr"
     expected = {"Ending$Kept": "unknown", "Ending$Dropped": "died"}
-    with waiting(tmp_path, trace) as program:
+    flags = ["-Xmx64m", "-XX:+ExitOnOutOfMemoryError", "-XX:-CreateCoredumpOnCrash"]
+    with waiting(tmp_path, trace, *flags, then="exhaust") as program:
         deadline = time.monotonic() + 60
         while fates(trace) != expected and time.monotonic() < deadline:
             time.sleep(0.3)
-        program.kill()
+        if ending == "out of memory":
+            assert b"OutOfMemoryError" in program.communicate(b"go")[0]
+        else:
+            program.send_signal(signal.SIGKILL if ending == "kill" else signal.SIGSEGV)
+        assert program.wait() != 0
     assert not replay("summary", trace)["complete"]
     assert fates(trace) == expected
 
 
-@pytest.mark.parametrize("limit", ["write error", "max size"])
-def test_the_program_outlasts_its_trace(tmp_path, limit):
+def test_the_program_outlasts_a_write_error(tmp_path):
     trace = tmp_path / "t.qtr"
     command = [java(), "-XX:-UsePerfData", *compiled(tmp_path, "Ending"), "Ending", "churn"]
-    size = 20_000
 
     def limit_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
 
-    options = [f"--max-size={size}"] if limit == "max size" else []
-    preexec_fn = None if options else limit_files
-    done = run(BIN / "qtr-record", "-o", trace, *options, "--", *command, preexec_fn=preexec_fn)
+    done = run(BIN / "qtr-record", "-o", trace, "--", *command, preexec_fn=limit_files)
     assert (done.stdout, done.returncode) == ("ready\nEnding$Kept\n", 125)
     assert done.stderr.count("\n") == 1
     assert "recording has stopped" in done.stderr
     assert not replay("summary", trace)["complete"]
+
+
+@pytest.mark.parametrize("size", [20_000, 8_000_000])
+def test_max_size_ends_a_recording_without_failing_it(size, tmp_path):
+    trace = tmp_path / "t.qtr"
+    command = [java(), *compiled(tmp_path, "Ending"), "Ending", "scatter"]
+    done = record(trace, *command, options=[f"--max-size={size}"])
+    assert (done.stdout, done.returncode) == ("ready\nEnding$Kept\n", 0)
+    assert done.stderr.count("\n") == 1
+    assert "maximum size" in done.stderr
+    assert trace.stat().st_size <= size
+    if size < 100_000:  # Not even the initial heap fits.
+        assert not replay("summary", trace)["complete"]
+        return
+    assert trace.stat().st_size > size / 2
+    verified(trace)
+    assert fates(trace) == {"Ending$Kept": "outlived", "Ending$Dropped": "died"}
+    assert "maximum size" in replay("gaps", trace)[0]["reason"]
 
 
 def test_the_agent_alone_overwrites_nothing(tmp_path):

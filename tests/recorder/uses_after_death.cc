@@ -54,7 +54,7 @@ absl::Status CountLateUses(const std::string& path, const std::string& scratch) 
   std::vector<uint64_t> advanced_at((*trace)->definitions().threads.size());
   QTR_RETURN_IF_ERROR((*trace)->ForEachBatch([&](const EventBatch& batch) {
     for (const Event& event : batch) {
-      if (event.kind >= EventKind::kBirth && event.kind <= EventKind::kCopy) {
+      if (ChangesHeap(event.kind)) {
         advanced_at[event.thread] = event.position;
       }
       if (event.kind != EventKind::kUse) continue;

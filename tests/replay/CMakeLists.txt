@@ -1,5 +1,6 @@
 add_executable(replay_test
   command_test.cc
+  frames_test.cc
   lifetime_test.cc
   nonsense_test.cc
   property_test.cc

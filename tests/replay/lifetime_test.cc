@@ -151,9 +151,7 @@ TEST_F(LifetimeTest, FrameRootsAreTheFewestThatExplainTheHeap) {
 }
 
 struct HookLog final : CollectedLives {
-  Hooks hooks() const override {
-    return {.events = KindMask({EventKind::kUse}), .stores = true, .calls = true};
-  }
+  Hooks hooks() const override { return {.events = KindMask({EventKind::kUse}), .stores = true}; }
   void OnStart(const ReplayState& replay) override { state = &replay; }
   void OnEvent(const Event& event, ObjectIndex first, ObjectIndex /*second*/) override {
     absl::StrAppend(&log, "use ", state->Describe(first).id, " at ", event.position, "; ");
@@ -161,12 +159,6 @@ struct HookLog final : CollectedLives {
   void OnStore(const Store& store) override {
     absl::StrAppend(&log, "[", store.slot, "] ", state->Describe(store.old_value).id, ">",
                     state->Describe(store.value).id, "; ");
-  }
-  void OnEnter(uint32_t /*thread*/, const Frame& frame) override {
-    absl::StrAppend(&log, "+", frame.method, " ");
-  }
-  void OnExit(uint32_t /*thread*/, const Frame& frame) override {
-    absl::StrAppend(&log, "-", frame.method, " ");
   }
 
   const ReplayState* state = nullptr;
@@ -182,22 +174,6 @@ TEST_F(LifetimeTest, HooksSeeStoresWithTheirOldValues) {
   HookLog hooks;
   Must(Replay(trace_.Finish(), hooks));
   EXPECT_EQ(hooks.log, "[0] 0>2; [1] 0>3; use 1 at 5; [1] 3>2; [2] 0>3; ");
-}
-
-TEST_F(LifetimeTest, StacksSurviveMissingEntriesAndExits) {
-  for (int method = 0; method < 5; ++method) trace_->Define(Method{});
-  trace_->Add(EventKind::kExit, 4);
-  for (const uint32_t method : {0, 1, 2, 3}) trace_->Add(EventKind::kEnterStatic, method);
-  trace_->Add(EventKind::kExit, 2);
-  const Handle cycle = trace_->New(pair_);
-  trace_->Store(cycle, 0, cycle);
-  trace_->Add(EventKind::kCatch, 0, {trace_->New(pair_)});
-  HookLog hooks;
-  const auto digits = [](uint32_t caller, uint32_t method) { return 10 * caller + method + 1; };
-  Must(Replay(trace_.Finish(), hooks, {.tag_frame = digits}));
-  EXPECT_EQ(hooks.log, "+0 +1 +2 +3 -3 -2 [0] 0>1; -1 ");
-  const Death& death = hooks.deaths.at(cycle);
-  EXPECT_EQ(std::tie(death.method, death.frame_tag, death.at.ticks), std::tuple(1, 12, 6));
 }
 
 TEST_F(LifetimeTest, ProgressCanCancel) {

@@ -12,7 +12,7 @@ namespace {
 TEST(NonsenseTest, EveryBirthGetsOneDeath) {
   struct Counter final : ReplayObserver {
     Hooks hooks() const override {
-      return {.events = hooked, .stores = hooked != 0, .calls = true};
+      return {.events = hooked, .stores = hooked != 0, .frames = true};
     }
     absl::Status OnBirths(std::span<const Object> births) override {
       for (const Object& object : births) EXPECT_TRUE(alive.insert(object.index).second);

@@ -21,6 +21,41 @@ struct Layout {
   uint64_t null_id = 0;       // QTR-tool gives null an id, which also holds the statics.
 };
 
+inline bool Layout::Fits(const Record& record) const {
+  const int count = record.count;
+  if (dialect != TextDialect::kEt1) {
+    if (record.letter == 'A' && count == 7) return (record.texts & ~(1U << 6)) == 0;
+    const char letter = record.letter;
+    return record.texts == 0 && count == (letter == 'E'                                     ? 2
+                                          : letter == 'M' || letter == 'W' || letter == 'D' ? 3
+                                          : letter == 'U'                                   ? 4
+                                          : letter == 'N' || letter == 'A'                  ? 6
+                                                                                            : -1);
+  }
+  if (IsAllocation(record.letter)) return record.texts == 1U << 2 && count >= 4 && count <= 6;
+  if (record.texts != 0) return false;
+  switch (record.letter) {
+    case 'M':
+      return count == 3;
+    case 'E':
+      return count == 3 || count == 4;
+    case 'X':
+    case 'T':
+    case 'H':
+      return count == 4;
+    case 'U':
+      return count >= 3 && count <= 5;
+    case 'R':
+      return count == 2;
+    case 'D':
+      return count == 1 || count == 2;
+    case 'C':
+      return count == 5;
+    default:
+      return false;
+  }
+}
+
 // Empty if the text is no such trace. A dialect that is given is not questioned.
 std::optional<Layout> DetectLayout(std::string_view start, std::optional<TextDialect> dialect);
 

@@ -37,7 +37,7 @@ inline bool IsBlank(char c) { return c == ' ' || c == '\t' || c == '\r'; }
 
 // Parses the line at `at`, which must end with '\n', and returns the start of the next.
 template <unsigned kBase>
-const char* ParseRecord(const char* at, Record& record) {
+[[gnu::always_inline]] inline const char* ParseRecord(const char* at, Record& record) {
   constexpr ptrdiff_t kMaxDigits = kBase == 16 ? 16 : 19;
   const auto skip_line = [&](char letter) {
     record.letter = letter;

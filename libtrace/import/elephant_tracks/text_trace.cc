@@ -1,5 +1,7 @@
 #include "libtrace/import/elephant_tracks/text_trace.h"
 
+#include <array>
+#include <future>
 #include <span>
 #include <utility>
 
@@ -8,6 +10,7 @@
 #include "libtrace/import/elephant_tracks/catalog.h"
 #include "libtrace/import/elephant_tracks/name_files.h"
 #include "libtrace/import/elephant_tracks/translator.h"
+#include "libtrace/import/worker.h"
 #include "qtrtrace/status_macros.h"
 
 namespace qtrtrace::import {
@@ -51,10 +54,9 @@ class ChunkSpool {
 };
 
 // The next lines, each with its '\n'.
-std::string_view NextEndedLines(Input& input, std::string& storage) {
-  const std::string_view lines = input.NextLines();
-  if (lines.empty() || lines.ends_with('\n')) return lines;
-  return storage.assign(lines).append("\n");
+void ReadEndedLines(Input& input, std::string& lines) {
+  lines = input.NextLines();
+  if (!lines.empty() && !lines.ends_with('\n')) lines += '\n';
 }
 
 absl::Status Preview(const TextTrace& trace, Translator& translator) {
@@ -63,10 +65,9 @@ absl::Status Preview(const TextTrace& trace, Translator& translator) {
     return absl::FailedPreconditionError("this dialect is read twice, so save it to a file first");
   }
   QTR_ASSIGN_OR_RETURN(const auto input, Input::Open(trace.path));
-  std::string storage;
   Record record;
-  for (std::string_view lines; !(lines = NextEndedLines(*input, storage)).empty();) {
-    for (const char* at = lines.begin(); at != lines.end();) {
+  for (std::string lines; ReadEndedLines(*input, lines), !lines.empty();) {
+    for (const char* at = lines.data(); at != lines.data() + lines.size();) {
       if (*at == 'M' || *at == 'E' || *at == 'U' || *at == 'W') {
         at = static_cast<const char*>(rawmemchr(at, '\n')) + 1;
         continue;
@@ -81,21 +82,47 @@ absl::Status Preview(const TextTrace& trace, Translator& translator) {
   return absl::OkStatus();
 }
 
+// Some lines with a record for each. One that does not fit the layout has the letter '?'.
+struct ParsedLines {
+  std::string text;
+  std::vector<Record> records;
+  size_t count = 0;  // Of those in use.
+};
+
+template <unsigned kBase>
+void ParseNextLines(const Layout& layout, Input& input, ParsedLines& lines) {
+  ReadEndedLines(input, lines.text);
+  size_t count = 0;
+  const char* const end = lines.text.data() + lines.text.size();
+  for (const char* at = lines.text.data(); at != end; ++count) {
+    if (count == lines.records.size()) lines.records.emplace_back();
+    Record& record = lines.records[count];
+    at = ParseRecord<kBase>(at, record);
+    if (record.letter != 0 && !layout.Fits(record)) record.letter = '?';
+  }
+  lines.count = count;
+}
+
 template <unsigned kBase>
 absl::Status TranslateAll(const Layout& layout, Input& input, Translator& translator,
                           ChunkSpool& spool, Losses& losses) {
   Flaws bad_lines;
   uint64_t line = 0;
-  std::string storage;
-  Record record;
-  for (std::string_view lines; !(lines = NextEndedLines(input, storage)).empty();) {
-    for (const char* at = lines.begin(); at != lines.end();) {
-      at = ParseRecord<kBase>(at, record);
+  std::array<ParsedLines, 4> buffers;
+  std::array<std::future<void>, buffers.size()> parsed;
+  Worker parser;
+  const auto parse_into = [&](size_t i) {
+    parsed[i] = parser.Start([&, i] { ParseNextLines<kBase>(layout, input, buffers[i]); });
+  };
+  for (size_t i = 0; i < buffers.size(); ++i) parse_into(i);
+  for (size_t i = 0; parsed[i].get(), buffers[i].count != 0; i = (i + 1) % buffers.size()) {
+    for (const Record& record : std::span(buffers[i].records).first(buffers[i].count)) {
       ++line;
-      if (record.letter != 0 && !(layout.Fits(record) && translator.Translate(record, line))) {
+      if (record.letter == '?' || (record.letter != 0 && !translator.Translate(record, line))) {
         bad_lines.Add(line);
       }
     }
+    parse_into(i);
     if (bad_lines.count > kFreeBadLines + line / kLinesPerBadLine) {
       return absl::DataLossError(absl::StrCat(
           bad_lines.count, " of its first ", line, " lines are no records of ",

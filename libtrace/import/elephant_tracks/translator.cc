@@ -40,7 +40,8 @@ void Translator::EndPreview() {
   std::ranges::reverse(stated_deaths_);
 }
 
-bool Translator::Translate(const Record& record, uint64_t line) {
+// Inlining gives each event a constant kind.
+[[gnu::flatten]] bool Translator::Translate(const Record& record, uint64_t line) {
   line_ = line;
   return layout_.dialect == TextDialect::kEt1 ? TranslateEt1(record) : TranslateLater(record);
 }

@@ -63,17 +63,18 @@ class Translator {
 
   // The object, born now if this is its first mention. A null one for null and for the dead.
   Object Mention(uint64_t id);
-  void GiveBirth(uint64_t id, Object& object, bool id_is_unused);
-  bool Allocate(const Record& record);
+  [[gnu::noinline]] void GiveBirth(uint64_t id, Object& object, bool id_is_unused);
+  [[gnu::noinline]] bool Allocate(const Record& record);
   void Enter(uint64_t method, uint64_t receiver);
   void Exceptional(EventKind kind, uint64_t method, uint64_t exception);
   void Use(uint64_t id);
   // Without a field, `old_value` finds the slot.
   void Store(uint64_t holder, std::optional<uint64_t> field, uint64_t old_value, uint64_t value);
-  void StoreStatic(std::optional<uint64_t> field, uint64_t old_value, uint64_t value);
-  void Die(uint64_t id);
+  [[gnu::noinline]] void StoreStatic(std::optional<uint64_t> field, uint64_t old_value,
+                                     uint64_t value);
+  [[gnu::noinline]] void Die(uint64_t id);
   // Deaths follow all else that happens in their tick.
-  void EndTick(uint64_t tick);
+  [[gnu::noinline]] void EndTick(uint64_t tick);
   bool IsDead(uint64_t id) const;
 
   const Layout& layout_;

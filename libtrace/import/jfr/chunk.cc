@@ -137,14 +137,20 @@ void Chunk::ReadEntry(const Type& pool, const PoolEntry& entry, Values& values) 
 
 void Chunk::ReadPool(Type& type, uint32_t count, int64_t ticks, Cursor& cursor) const {
   // The count is not checked yet, so it may claim no more memory than the bytes that are left.
-  if (type.entries.empty()) type.entries.reserve(std::min<size_t>(count, cursor.remaining() / 16));
+  const size_t plausible = std::min<size_t>(count, cursor.remaining() / 16);
+  const uint64_t small_keys = legacy ? 0 : std::max(16 * plausible, type.by_small_key.size());
   for (; count > 0 && !cursor.failed(); --count) {
     const uint64_t key = cursor.Integer(type.key_width);
-    type.entries.prefetch(key);
-    const PoolEntry entry = {static_cast<uint32_t>(OffsetOf(cursor))};
+    if (key < small_keys && key >= type.by_small_key.size()) type.by_small_key.resize(key + 1);
+    if (key >= small_keys && type.entries.empty()) type.entries.reserve(plausible);
+    type.Prefetch(key);
+    PoolEntry entry = {static_cast<uint32_t>(OffsetOf(cursor))};
     for (const Field& field : type.fields) ReadField(field, cursor, 0);
+    entry.end = OffsetOf(cursor);
     // Checkpoints are read from the last to the first. As in the JDK, the first definition wins.
-    if (!legacy) {
+    if (key < small_keys) {
+      type.by_small_key[key] = entry;
+    } else if (!legacy) {
       type.entries[key] = entry;
     } else if (!type.entries.try_emplace(key, entry).second) {
       type.earlier_entries[key].push_back({ticks, entry});

@@ -45,6 +45,7 @@ struct Field {
 
 struct PoolEntry {
   uint32_t offset = 0;
+  uint32_t end = 0;
   uint32_t imported = kNoIndex;  // What the importer has made of it.
 };
 
@@ -63,10 +64,15 @@ struct Type {
     return field < fields.size() ? fields[field].pool : kNoIndex;
   }
 
+  void Prefetch(uint64_t key) const {
+    key < by_small_key.size() ? __builtin_prefetch(&by_small_key[key]) : entries.prefetch(key);
+  }
+
   std::string name;           // Without the prefix that depends on the version.
   std::vector<Field> fields;  // After Chunk::Flatten, inline structs appear as `outer.inner`.
   bool all_integers = false;
   uint8_t key_width = 8;
+  std::vector<PoolEntry> by_small_key;  // Spares most lookups a hash. Offset 0 means none.
   absl::flat_hash_map<uint64_t, PoolEntry> entries;
   absl::flat_hash_map<uint64_t, std::vector<EarlierEntry>> earlier_entries;  // Latest first.
 };
@@ -88,8 +94,12 @@ class Chunk {
   void Read(const Type& type, Cursor& cursor, Values& values) const {
     if (values.size() != type.fields.size() + 1) values.resize(type.fields.size() + 1);
     uint64_t* value = values.data();
-    for (const Field& field : type.fields) {
-      *value++ = type.all_integers ? cursor.Varint() : ReadField(field, cursor, 0);
+    if (type.all_integers) {
+      Cursor local = cursor;  // Stays in registers.
+      for (size_t left = type.fields.size(); left > 0; --left) *value++ = local.Varint();
+      cursor.Bytes(cursor.remaining() - local.remaining() + (local.failed() ? 1 : 0));
+    } else {
+      for (const Field& field : type.fields) *value++ = ReadField(field, cursor, 0);
     }
     *value = 0;
   }
@@ -104,6 +114,8 @@ class Chunk {
   PoolEntry* Lookup(uint32_t pool, uint64_t key, int64_t ticks) {
     if (pool == kNoIndex) return nullptr;
     Type& type = types[pool];
+    if (key < type.by_small_key.size() && type.by_small_key[key].offset != 0)
+      return &type.by_small_key[key];
     if (!type.earlier_entries.empty()) {
       if (PoolEntry* earlier = LookupEarlier(type, key, ticks)) return earlier;
     }

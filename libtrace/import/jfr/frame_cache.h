@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstddef>
@@ -16,18 +17,26 @@ namespace qtrtrace::import::jfr {
 // which spares decoding them and looking up its method.
 class FrameCache {
  public:
-  void Clear() { entries_.assign(size_t{1} << kIndexBits, {}); }
+  void Clear() {
+    entries_.assign(size_t{1} << kIndexBits, {});
+    last_bytes_ = {};
+  }
 
-  // Consumes frames of `varints` numbers each, and stores what `read(cursor)` has made or now makes
-  // of each. With no `varints` it always reads. Call Clear first, and when frames change meaning.
+  // Stores what `read(cursor)` has made or now makes of each frame in `bytes`, which holds just
+  // these frames, of `varints` numbers each. `cursor` is at their start, and may reach beyond them.
+  // Call Clear first, and when frames change meaning.
   template <typename Read>
-  void ReadAll(Cursor& cursor, size_t varints, std::span<uint32_t> frames, Read read) {
-    for (auto frame = frames.begin(); frame != frames.end();) {
+  void ReadAll(Cursor& cursor, std::string_view bytes, size_t varints, std::span<uint32_t> frames,
+               Read read) {
+    // A stack's outer frames, which come last, are mostly those of the stack before.
+    const char* const shared = bytes.end() - CommonEnding(bytes, last_bytes_);
+    const auto is_shared = [shared](const char* at) { return at > shared && (at[-1] & 0x80) == 0; };
+    auto frame = frames.begin();
+    while (frame != frames.end() && !is_shared(cursor.position())) {
       const char* const block = cursor.position();
-      const bool has_room = varints > 0 && cursor.remaining() >= kVarintBlockBytes + kKeyBytes;
-      uint64_t ends = has_room ? VarintEnds(block) : 0;
+      uint64_t ends = cursor.remaining() >= kVarintBlockBytes + kKeyBytes ? VarintEnds(block) : 0;
       size_t begin = 0;
-      for (; frame != frames.end(); ++frame, ends &= ends - 1) {
+      for (; frame != frames.end() && !is_shared(block + begin); ++frame, ends &= ends - 1) {
         for (size_t i = 1; i < varints; ++i) ends &= ends - 1;
         if (ends == 0) break;
         const size_t size = std::countr_zero(ends) + 1 - begin;
@@ -38,6 +47,9 @@ class FrameCache {
       cursor.Bytes(begin);
       if (begin == 0) *frame++ = read(cursor);
     }
+    std::copy(last_frames_.end() - (frames.end() - frame), last_frames_.end(), frame);
+    last_bytes_ = bytes;
+    last_frames_.assign(frames.begin(), frames.end());
   }
 
  private:
@@ -61,6 +73,16 @@ class FrameCache {
     uint32_t frame = 0;
   };
 
+  static size_t CommonEnding(std::string_view left, std::string_view right) {
+    size_t size = 0;
+    for (; size + 8 <= std::min(left.size(), right.size()); size += 8) {
+      const uint64_t differences =
+          LoadWord(left.end() - size - 8) ^ LoadWord(right.end() - size - 8);
+      if (differences != 0) return size + std::countl_zero(differences) / 8;
+    }
+    return size;
+  }
+
   template <typename Read>
   uint32_t Find(std::string_view bytes, Read read) {
     const uint64_t low = LoadWord(bytes.data()) & kMasks[bytes.size()][0];
@@ -74,6 +96,8 @@ class FrameCache {
   }
 
   std::vector<Entry> entries_;
+  std::string_view last_bytes_;
+  std::vector<uint32_t> last_frames_;
 };
 
 }  // namespace qtrtrace::import::jfr

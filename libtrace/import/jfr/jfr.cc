@@ -11,6 +11,7 @@
 #include "libtrace/import/jfr/chunk.h"
 #include "libtrace/import/jfr/collections.h"
 #include "libtrace/import/jfr/samples.h"
+#include "libtrace/import/worker.h"
 #include "qtrtrace/status_macros.h"
 
 namespace qtrtrace::import {
@@ -184,8 +185,9 @@ absl::Status ImportJfr(Input& input, const LogSink& sink, Losses& losses) {
   jfr::CollectionReader collections(log);
   QTR_ASSIGN_OR_RETURN(std::unique_ptr<jfr::Chunk> chunk, jfr::NextChunk(input, losses));
   if (chunk != nullptr) log.added().source.start_unix_nanos = chunk->start_unix_nanos;
+  Worker reader;
   while (chunk != nullptr) {
-    auto next = std::async(std::launch::async, [&] { return jfr::NextChunk(input, losses); });
+    auto next = reader.Start([&] { return jfr::NextChunk(input, losses); });
     chunk->origin_unix_nanos = log.added().source.start_unix_nanos;
     QTR_RETURN_IF_ERROR(jfr::ReadEvents(*chunk, log, collections));
     QTR_ASSIGN_OR_RETURN(chunk, next.get());

@@ -83,18 +83,21 @@ uint32_t SampleReader::Resolve(const Type& type, const Chunk::Values& values, si
 }
 
 void SampleReader::AddStacks() {
-  constexpr size_t kPrefetchedBytes = 384;
+  constexpr size_t kPrefetchedBytes = 1024;
   constexpr size_t kCacheLineBytes = 64;
   for (AwaitedStack& stack : awaited_) {
     stack.entry = chunk_.Lookup(stack.pool, stack.key, stack.ticks);
     if (stack.entry == nullptr || stack.entry->imported != kNoIndex) continue;
-    const std::string_view bytes = chunk_.bytes.substr(stack.entry->offset, kPrefetchedBytes);
+    const std::string_view bytes =
+        chunk_.bytes.substr(0, stack.entry->end).substr(stack.entry->offset, kPrefetchedBytes);
     for (size_t i = 0; i < bytes.size(); i += kCacheLineBytes) __builtin_prefetch(&bytes[i]);
   }
   auto sample = log_.added().samples.end() - std::ssize(awaited_);
   for (const AwaitedStack& stack : awaited_) {
     ticks_ = stack.ticks;
-    (sample++)->stack = Imported<&SampleReader::ConvertStack>(stack.pool, stack.entry, 0, kNoIndex);
+    const uint64_t end = stack.entry != nullptr ? stack.entry->end : 0;
+    (sample++)->stack =
+        Imported<&SampleReader::ConvertStack>(stack.pool, stack.entry, end, kNoIndex);
   }
   awaited_.clear();
   log_.FlushIfFull();
@@ -103,15 +106,17 @@ void SampleReader::AddStacks() {
 void SampleReader::Add(const Type& type, const SampleLayout& layout, const Chunk::Values& values) {
   ticks_ = static_cast<int64_t>(values[layout.time]);
   const uint32_t stack_pool = type.PoolOf(layout.stack);
-  if (stack_pool != kNoIndex) chunk_.types[stack_pool].entries.prefetch(values[layout.stack]);
-  awaited_.push_back({stack_pool, values[layout.stack], ticks_});
-  telemetry::Sample sample = {
-      .time = chunk_.SinceOrigin(ticks_),
-      .size = values[layout.size],
-      .weight = values[layout.weight],
-      .thread = Resolve<&SampleReader::ConvertThread>(type, values, layout.thread, kNoIndex),
-      .kind = layout.kind,
-  };
+  if (stack_pool != kNoIndex) chunk_.types[stack_pool].Prefetch(values[layout.stack]);
+  AwaitedStack& stack = awaited_.emplace_back();
+  stack.pool = stack_pool;
+  stack.key = values[layout.stack];
+  stack.ticks = ticks_;
+  telemetry::Sample& sample = log_.added().samples.emplace_back();
+  sample.time = chunk_.SinceOrigin(ticks_);
+  sample.size = values[layout.size];
+  sample.weight = values[layout.weight];
+  sample.thread = Resolve<&SampleReader::ConvertThread>(type, values, layout.thread, kNoIndex);
+  sample.kind = layout.kind;
   if (!IsAllocation(layout.kind)) {
     sample.subject = NameIn(type, values, layout.subject);
   } else if (layout.kind == SampleKind::kOldObject && layout.subject == type.Find({"object"})) {
@@ -119,7 +124,7 @@ void SampleReader::Add(const Type& type, const SampleLayout& layout, const Chunk
   } else {
     sample.subject = Resolve<&SampleReader::ConvertClass>(type, values, layout.subject, 0);
   }
-  log_.added().samples.push_back(sample);
+
   if (awaited_.size() == kAwaitedStacks) AddStacks();
 }
 
@@ -177,8 +182,7 @@ uint32_t SampleReader::ReadFrame(const Type& type, Cursor& cursor) {
                         NameIn(type, frame_values_, kind_field)});
 }
 
-uint32_t SampleReader::ConvertStack(const Type& pool, const Chunk::Values& entry,
-                                    uint64_t /*key*/) {
+uint32_t SampleReader::ConvertStack(const Type& pool, const Chunk::Values& entry, uint64_t end) {
   std::vector<uint32_t>& frames = log_.added().stack_frames;
   const size_t first_frame = frames.size();
   const size_t array = pool.Find({"frames"});
@@ -186,9 +190,14 @@ uint32_t SampleReader::ConvertStack(const Type& pool, const Chunk::Values& entry
     const Type& type = chunk_.types[pool.fields[array].type];
     Cursor cursor = chunk_.At(entry[array]);
     frames.resize(first_frame + (type.fields.empty() ? 0 : cursor.Count()));
-    const size_t varints = type.all_integers && &type == frame_type_ ? type.fields.size() : 0;
-    frame_cache_.ReadAll(cursor, varints, std::span(frames).subspan(first_frame),
-                         [&](Cursor& at) { return ReadFrame(type, at); });
+    const std::span<uint32_t> added = std::span(frames).subspan(first_frame);
+    const auto read = [&](Cursor& at) { return ReadFrame(type, at); };
+    if (type.all_integers && &type == frame_type_ && array + 1 == pool.fields.size()) {
+      const std::string_view bytes = chunk_.bytes.substr(0, end).substr(chunk_.OffsetOf(cursor));
+      frame_cache_.ReadAll(cursor, bytes, type.fields.size(), added, read);
+    } else {
+      for (uint32_t& frame : added) frame = read(cursor);
+    }
   }
   return log_.AddStack(first_frame, entry[pool.Find({"truncated"})] != 0);
 }

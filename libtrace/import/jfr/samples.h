@@ -63,7 +63,8 @@ class SampleReader {
   uint32_t ConvertOldObject(const Type& pool, const Chunk::Values& entry, uint64_t key);
   uint32_t ConvertMethod(const Type& pool, const Chunk::Values& entry, uint64_t key);
   uint32_t ConvertThread(const Type& pool, const Chunk::Values& entry, uint64_t key);
-  uint32_t ConvertStack(const Type& pool, const Chunk::Values& entry, uint64_t key);
+  // This one is given the offset at which the entry ends instead.
+  uint32_t ConvertStack(const Type& pool, const Chunk::Values& entry, uint64_t end);
 
   Chunk& chunk_;
   LogBuilder& log_;

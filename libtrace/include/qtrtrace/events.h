@@ -55,6 +55,11 @@ constexpr bool IsBirth(EventKind kind) {
   return kind == EventKind::kBirth || kind == EventKind::kSizedBirth;
 }
 
+// Whether the event is a birth, a store or a copy.
+constexpr bool ChangesHeap(EventKind kind) {
+  return kind >= EventKind::kBirth && kind <= EventKind::kCopy;
+}
+
 // Whether the event advances the ticks clock.
 constexpr bool IsTick(EventKind kind) {
   return kind >= EventKind::kEnter && kind <= EventKind::kUnwind;

@@ -49,6 +49,10 @@ class TraceWriter {
 
   uint64_t bytes_written() const;
 
+  // From now on, a chunk is refused with Aborted, and the writer stays usable, if the
+  // finished file could then be larger than this.
+  void LimitSize(uint64_t bytes);
+
  private:
   struct State;
   explicit TraceWriter(std::unique_ptr<State> state);

@@ -69,9 +69,9 @@ struct Death {
   uint32_t holder_type = kNoIndex;
   ObjectId holder = 0;
   uint32_t slot = kNoIndex;
-  // The innermost frame at the fatal event, if the replay kept stacks and there was one.
+  // The innermost frame at the fatal event, given Hooks::frames and if there was one.
   uint32_t method = kNoIndex;
-  uint32_t frame_tag = 0;
+  uint64_t frame_tag = 0;
 };
 
 }  // namespace qtrtrace

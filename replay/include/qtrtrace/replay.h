@@ -19,10 +19,13 @@
 
 namespace qtrtrace {
 
-struct Frame {
-  uint32_t method = 0;
-  uint32_t tag = 0;      // From ReplayOptions::tag_frame.
-  uint64_t entered = 0;  // The event position.
+// The frame that ran an object's `new`, not its constructor. An object that the VM made has none,
+// which is given as the default.
+struct AllocatingFrame {
+  uint64_t id = UINT64_MAX;  // The position of its first birth.
+  // The position at which it is left. Until the replay nears that, it reads as the default.
+  uint64_t exit = UINT64_MAX;
+  uint64_t tag = 0;  // From Hooks::tag_frame.
 };
 
 // A running replay, as observers may see it from OnStart until Replay returns.
@@ -33,9 +36,11 @@ class ReplayState {
   // For the whole trace, from the start.
   virtual const WallClock& wall_clock() const = 0;
   virtual Moment end() const = 0;
-  // Only within per-event hooks: the current event, and the stacks, outermost frame first.
+  // Needs Hooks::frames. From the object's birth until the OnDeaths call that reports it returns.
+  virtual AllocatingFrame FrameOf(ObjectIndex object) const = 0;
+
+  // Only within per-event hooks.
   virtual Moment now() const = 0;
-  virtual std::span<const Frame> stack(uint32_t thread) const = 0;
   virtual Object Describe(ObjectIndex object) const = 0;
 };
 
@@ -54,14 +59,24 @@ constexpr uint32_t KindMask(std::initializer_list<EventKind> kinds) {
   for (const EventKind kind : kinds) mask |= uint32_t{1} << static_cast<int>(kind);
   return mask;
 }
+inline constexpr uint32_t kBirthKinds = KindMask({EventKind::kBirth, EventKind::kSizedBirth});
 inline constexpr uint32_t kAllKinds = (uint32_t{1} << kEventKindCount) - 1;
 
-// Which per-event hooks an observer wants. A replay in which none is wanted runs without them.
+// What an observer wants beyond births and deaths. A replay does only what some observer wants.
 struct Hooks {
   uint32_t events = 0;  // A KindMask for OnEvent.
   bool stores = false;  // OnStore.
-  bool calls = false;   // OnEnter and OnExit.
-  bool stacks = false;  // ReplayState::stack and Death::method; `calls` implies it.
+  // ReplayState::FrameOf and Death::method. An exit that the trace lacks is made up when an outer
+  // frame exits or catches, or the thread ends; an exit without an entry is dropped.
+  bool frames = false;
+
+  // Gives a frame a number of your own, such as its calling context, from its caller's (0 for the
+  // outermost). It implies `frames`, and only one observer may set it. It runs ahead of the replay,
+  // on other threads but one at a time, so other hooks must not touch what it changes.
+  std::function<uint64_t(uint64_t caller_tag, uint32_t method)> tag_frame;
+  // Tags each frame as it is entered, which gives Death::frame_tag. Otherwise a frame is tagged
+  // only once it or a callee allocates, which is much faster.
+  bool tags_every_frame = false;
 };
 
 // Every call comes on the thread that called Replay. An error ends the replay and is returned.
@@ -87,14 +102,10 @@ class ReplayObserver {
   // The per-event hooks run ahead of the batches above. An object that a racing thread names
   // before its birth already has its index, but Describe gives it the site and type kNoIndex.
 
-  // After the event's stores and calls. `first` and `second` stand for event.objects.
+  // After the event's stores. `first` and `second` stand for event.objects.
   virtual void OnEvent(const Event& /*event*/, ObjectIndex /*first*/, ObjectIndex /*second*/) {}
   // Before the slot changes, also if it keeps its value.
   virtual void OnStore(const Store& /*store*/) {}
-  // These pair up. An exit that the trace lacks is made up when an outer frame exits or catches,
-  // or the thread ends; an exit without an entry is dropped. The frame is on the stack in both.
-  virtual void OnEnter(uint32_t /*thread*/, const Frame& /*frame*/) {}
-  virtual void OnExit(uint32_t /*thread*/, const Frame& /*frame*/) {}
 };
 
 struct Foresight;
@@ -117,9 +128,6 @@ struct ReplayOptions {
   std::vector<uint64_t> stops;
   // Ends the replay after the last stop, with no word of the objects then alive.
   bool end_at_last_stop = false;
-  // Gives each frame a number of your own, such as its calling context, from its caller's (0 for
-  // the outermost). Setting it turns stacks on.
-  std::function<uint32_t(uint32_t caller_tag, uint32_t method)> tag_frame;
   // If not 0, looks for dead cycles every so many events. Lifetimes do not depend on it.
   uint64_t cycle_search_period = 0;
 };

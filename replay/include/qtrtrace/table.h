@@ -59,6 +59,10 @@ struct StringArray {
 // One column of one batch. Only its type's buffers are filled, and a null takes a place in them.
 // Bitmaps start at the least significant bit.
 struct ColumnData {
+  bool IsNull(size_t row) const {
+    return null_count != 0 && (validity[row / 8] >> (row % 8) & 1) == 0;
+  }
+
   size_t null_count = 0;
   std::vector<uint8_t> validity;  // Empty if there is no null.
   std::vector<int64_t> integers;
