@@ -10,6 +10,7 @@ add_library(qtrtrace_trace STATIC
   event_encoder.cc
   file.cc
   frame.cc
+  java_names.cc
   read_ahead.cc
   staged_file.cc
   trace_builder.cc

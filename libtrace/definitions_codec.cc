@@ -18,7 +18,6 @@ namespace {
 
 // Each Put writes a value to its builder, and each Get is the inverse.
 
-capnp::Text::Reader TextOf(const std::string& text) { return {text.c_str(), text.size()}; }
 std::string Get(capnp::Text::Reader text) { return {text.begin(), text.size()}; }
 uint32_t Get(uint32_t number) { return number; }
 

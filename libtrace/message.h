@@ -6,12 +6,15 @@
 
 #include <cstdint>
 #include <span>
+#include <string>
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "qtrtrace/chunk.h"
 
 namespace qtrtrace {
+
+inline capnp::Text::Reader TextOf(const std::string& text) { return {text.c_str(), text.size()}; }
 
 inline absl::StatusOr<EncodedChunk> EncodeMessage(ChunkKind kind, uint32_t label,
                                                   capnp::MessageBuilder& message) {

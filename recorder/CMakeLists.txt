@@ -27,8 +27,8 @@ add_library(qtr_instrument STATIC
   instrument/operand_stack.cc
   instrument/probe_emitter.cc
   instrument/release_plan.cc)
-target_include_directories(qtr_instrument PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/libtrace/include)
-target_link_libraries(qtr_instrument PUBLIC absl::flat_hash_map absl::inlined_vector absl::function_ref)
+target_include_directories(qtr_instrument PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(qtr_instrument PUBLIC qtrtrace_trace absl::flat_hash_map absl::inlined_vector)
 
 set(probe_sources probes/QtrProbe.java probes/StandIns.java)
 set(probe_bytes ${CMAKE_CURRENT_BINARY_DIR}/probe_class_bytes.inc)
@@ -71,6 +71,8 @@ add_library(qtr_agent MODULE
   agent/probe_class.cc
   agent/probe_natives.cc
   agent/recorder.cc
+  agent/recycling.cc
+  agent/reports.cc
   agent/roots.cc
   agent/service_thread.cc
   agent/shared_memory.cc

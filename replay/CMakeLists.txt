@@ -19,6 +19,7 @@ add_library(qtrtrace SHARED
   engine/reaper.cc
   engine/replay.cc
   engine/wall_clock.cc
+  table/format_cell.cc
   table/table.cc
   table/table_builder.cc
   table/table_writers.cc

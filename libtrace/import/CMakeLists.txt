@@ -11,7 +11,6 @@ add_library(qtrtrace_import STATIC
   elephant_tracks/translator.cc
   import.cc
   input.cc
-  java_names.cc
   jfr/chunk.cc
   jfr/collections.cc
   jfr/jfr.cc

@@ -6,12 +6,12 @@
 
 #include "absl/strings/str_cat.h"
 #include "libtrace/import/elephant_tracks/text_trace.h"
-#include "libtrace/import/java_names.h"
 #include "libtrace/import/jfr/jfr.h"
 #include "libtrace/import/log_compilation/log_compilation.h"
 #include "libtrace/import/openj9/openj9.h"
 #include "libtrace/import/recognize.h"
 #include "libtrace/import/telemetry_encoder.h"
+#include "libtrace/java_names.h"
 #include "qtrtrace/staged_file.h"
 #include "qtrtrace/status_macros.h"
 #include "qtrtrace/trace_reader.h"

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "libtrace/import/java_names.h"
+#include "libtrace/java_names.h"
 
 namespace qtrtrace::import {
 

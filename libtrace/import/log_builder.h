@@ -17,6 +17,11 @@ namespace qtrtrace::import {
 // Takes the instalments of logs, one at a time but on any thread. `first` begins a new log.
 using LogSink = std::function<absl::Status(const telemetry::Log& instalment, bool first)>;
 
+// The total stays unrecorded until a part is recorded.
+inline void AddTo(telemetry::Count& total, telemetry::Count part) {
+  if (part) total = total.value_or(0) + *part;
+}
+
 // Gathers one log and passes it on in instalments, so that memory does not follow its length.
 class LogBuilder {
  public:

@@ -191,8 +191,6 @@ void Put(const CodeEvent& event, schema::CodeEvent::Builder out) {
   PutAll(event.frames, out.initFrames(event.frames.size()));
 }
 
-capnp::Text::Reader TextOf(const std::string& text) { return {text.c_str(), text.size()}; }
-
 }  // namespace
 
 absl::StatusOr<EncodedChunk> EncodeInstalment(const Log& instalment, bool first) try {

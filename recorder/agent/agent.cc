@@ -9,9 +9,9 @@
 #include "recorder/agent/heap_gauge.h"
 #include "recorder/agent/native_wrappers.h"
 #include "recorder/agent/recorder.h"
+#include "recorder/agent/reports.h"
 #include "recorder/agent/startup.h"
 #include "recorder/agent/thread_context.h"
-#include "recorder/agent/trace_file.h"
 
 namespace qtrtrace::agent {
 namespace {

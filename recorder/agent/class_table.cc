@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "libtrace/java_names.h"
 #include "recorder/classfile/class_file.h"
 #include "recorder/classfile/descriptor.h"
 
@@ -131,14 +132,14 @@ FieldInfo ClassTable::DescribeField(jclass type, const ClassInfo& info, jfieldID
   field.offset = field.is_static ? ReadAt<int32_t>(id, static_id_offset_)
                                  : reinterpret_cast<uintptr_t>(id) >> 2;
   if (classfile::IsReference(field.descriptor)) {
-    field.qualified_name = classfile::JavaName(info.name) + "." + classfile::ToUtf8(field.name);
+    field.qualified_name = JavaClassName(info.name) + "." + CleanUtf8(field.name);
   }
   return field;
 }
 
 uint32_t ClassTable::TypeOf(ClassInfo& info, jobject instance) {
   if (info.type != kNoIndex) return info.type;
-  Type type = {.name = classfile::JavaName(info.name),
+  Type type = {.name = JavaClassName(info.name),
                .kind = info.kind,
                .weak_slot = info.weak_slot,
                .class_object = info.is_permanent ? 0 : info.handle};

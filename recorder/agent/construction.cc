@@ -1,5 +1,6 @@
 #include "recorder/agent/construction.h"
 
+#include "libtrace/java_names.h"
 #include "recorder/agent/recorder.h"
 #include "recorder/agent/thread_context.h"
 #include "recorder/classfile/descriptor.h"
@@ -24,9 +25,8 @@ Method DescribeMethod(jvmtiEnv* jvmti, JNIEnv* jni, jmethodID method) {
   Check(jvmti->GetMethodDeclaringClass(method, &owner), "GetMethodDeclaringClass");
   JvmtiArray<char> source(jvmti);
   jvmti->GetSourceFileName(Local(jni, owner), &source.data);
-  return {classfile::JavaName(name.owner), classfile::ToUtf8(name.name),
-          classfile::ToUtf8(name.descriptor),
-          source.data == nullptr ? "" : classfile::ToUtf8(source.data)};
+  return {JavaClassName(name.owner), CleanUtf8(name.name), CleanUtf8(name.descriptor),
+          source.data == nullptr ? "" : CleanUtf8(source.data)};
 }
 
 // The frame below the constructors of the object's own class.

@@ -46,8 +46,12 @@ FrameLiveness::Analysis FrameLiveness::Analyse(jmethodID method) const {
   const std::string bytes = store_.Find({name.owner, name.name, name.descriptor}, last + 1);
   if (bytes.empty()) return analysis;
   analysis.code = classfile::DecodeControlFlow(bytes);
-  analysis.liveness = std::make_unique<classfile::Liveness>(
-      analysis.code, classfile::HandlerCoverage(analysis.code));
+  try {
+    analysis.liveness = std::make_unique<classfile::Liveness>(
+        analysis.code, classfile::HandlerCoverage(analysis.code));
+  } catch (const classfile::FormatError&) {
+    return analysis;  // Its probes took the method past a limit, so all its locals count as held.
+  }
   return analysis;
 }
 

@@ -53,6 +53,12 @@ void HandleSpace::BeginRecycling() {
   }
 }
 
+void HandleSpace::GiveUpRecycling() {
+  const std::lock_guard lock(mutex_);
+  is_low_ = false;
+  recycled_.notify_all();
+}
+
 void HandleSpace::EndRecycling(const std::vector<Handle>& in_heap) {
   std::vector<Run> taken = std::move(unaccounted_);
   for (const Handle handle : in_heap) taken.push_back({handle, handle + 1});

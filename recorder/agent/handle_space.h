@@ -25,6 +25,8 @@ class HandleSpace {
   // Between these two, find the handles of all objects in the heap.
   void BeginRecycling();
   void EndRecycling(const std::vector<Handle>& in_heap);
+  // Instead of EndRecycling, so that no thread waits for ever.
+  void GiveUpRecycling();
 
  private:
   struct Run {

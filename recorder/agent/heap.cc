@@ -1,5 +1,6 @@
 #include "recorder/agent/heap.h"
 
+#include "libtrace/java_names.h"
 #include "recorder/classfile/descriptor.h"
 
 namespace qtrtrace::agent {
@@ -163,7 +164,7 @@ void Heap::Session::ScanStatics(jclass type, ClassInfo& info, const Birthplace& 
   if (!info.is_laid_out) return;
   if (info.first_static_slot == kNoIndex) {
     info.first_static_slot = AddSlots(info.handle, ClassOf(type).slots.size(), info.statics.size());
-    Statics statics = {info.handle, classfile::JavaName(info.name), info.first_static_slot};
+    Statics statics = {info.handle, JavaClassName(info.name), info.first_static_slot};
     for (const FieldInfo* field : info.statics) statics.fields.push_back(field->qualified_name);
     heap_.definitions_.Add(std::move(statics));
   }

@@ -6,10 +6,16 @@
 
 namespace qtrtrace::agent {
 
+bool IsInitialized(jvmtiEnv* jvmti, jclass type) {
+  jint status = 0;
+  Check(jvmti->GetClassStatus(type, &status), "GetClassStatus");
+  return (status & JVMTI_CLASS_STATUS_INITIALIZED) != 0;
+}
+
 jvmtiEnv* NewEnvironment(JavaVM* java_vm, const jvmtiCapabilities& capabilities) {
   jvmtiEnv* jvmti = nullptr;
   if (java_vm->GetEnv(reinterpret_cast<void**>(&jvmti), JVMTI_VERSION_1_2) != JNI_OK) {
-    throw std::runtime_error("this JVM lacks JVMTI; record with OpenJDK 8, 11, 17, 21 or 25");
+    throw std::runtime_error(std::string("this JVM lacks JVMTI") + kUseSupportedJvm);
   }
   Check(jvmti->AddCapabilities(&capabilities), "AddCapabilities");
   return jvmti;

@@ -96,4 +96,23 @@ struct MethodName {
   std::string descriptor;
 };
 
+// Frees the local references made in its scope.
+class LocalFrame {
+ public:
+  explicit LocalFrame(JNIEnv* jni) : jni_(jni) {
+    constexpr jint kMostThatHotSpotGrants = 65536;
+    jni->PushLocalFrame(kMostThatHotSpotGrants);
+  }
+  ~LocalFrame() { jni_->PopLocalFrame(nullptr); }
+  LocalFrame(const LocalFrame&) = delete;
+  LocalFrame& operator=(const LocalFrame&) = delete;
+
+ private:
+  JNIEnv* jni_;
+};
+
+inline constexpr char kUseSupportedJvm[] = "; record with OpenJDK 8, 11, 17, 21 or 25";
+
+bool IsInitialized(jvmtiEnv* jvmti, jclass type);
+
 }  // namespace qtrtrace::agent

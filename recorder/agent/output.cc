@@ -31,16 +31,19 @@ bool Output::Finish() {
   return true;
 }
 
+// For what is logged until the threads halt, and for the last snapshot.
+uint64_t Output::EndingBytes() const {
+  return std::min({max_bytes_ / 3, max_bytes_ / 16 + (1 << 20), uint64_t{32} << 20});
+}
+
 bool Output::IsNearlyFull() const {
-  constexpr double kMostForTheEnding = 32 << 20;
   const auto words = static_cast<double>(words_written_);
   const auto bytes = static_cast<double>(bytes_written_);
-  const auto limit = static_cast<double>(max_bytes_);
+
   // Twice the rate so far, since a program's phases compress differently.
   const double bytes_a_word = std::min(2 * (bytes + 1) / (words + 1), 1.0);
   const double waiting = std::max(static_cast<double>(pool_.retired_words()) - words, 0.0);
-  const double ending = std::min({limit / 3, limit / 16 + (1 << 20), kMostForTheEnding});
-  return bytes + waiting * bytes_a_word + ending >= limit;
+  return bytes + waiting * bytes_a_word >= static_cast<double>(max_bytes_ - EndingBytes());
 }
 
 void Output::Stop(const absl::Status& reason) {
@@ -83,17 +86,27 @@ void Output::Work() {
   }
 }
 
+// Only `verify` reads its parts, so they give way to the roots, which are among the events.
+absl::Status Output::WriteSnapshot(const Batch& batch, uint64_t event_bytes) {
+  constexpr uint64_t kGapBytes = 1024;
+  const uint64_t kept = event_bytes + kGapBytes + (batch.is_last ? 0 : EndingBytes());
+  writer_->LimitSize(max_bytes_ - std::min(max_bytes_, kept));
+  absl::Status status;
+  for (const SnapshotPart& part : batch.snapshot) {
+    if (status.ok()) status = writer_->Write(part);
+  }
+  writer_->LimitSize(max_bytes_);
+  if (!absl::IsAborted(status)) return status;
+  return writer_->Write(Definitions{
+      .gaps = {
+          {"snapshot " + std::to_string(batch.snapshot.front().snapshot),
+           "some of the JVM's own heap, which only verify reads, exceeded the maximum size"}}});
+}
+
 absl::Status Output::Write(const Batch& batch, const absl::StatusOr<EncodedChunk>& events) {
   QTR_RETURN_IF_ERROR(events.status());
   if (batch.definitions) QTR_RETURN_IF_ERROR(writer_->Write(*batch.definitions));
-  writer_->LimitSize(max_bytes_ - std::min<uint64_t>(max_bytes_, events->bytes.size()));
-  for (const SnapshotPart& part : batch.snapshot) {
-    // Only `verify` reads these, so they give way to the roots, which are among the events.
-    if (absl::Status status = writer_->Write(part); !status.ok() && !absl::IsAborted(status)) {
-      return status;
-    }
-  }
-  writer_->LimitSize(max_bytes_);
+  QTR_RETURN_IF_ERROR(WriteSnapshot(batch, events->bytes.size()));
   if (!events->bytes.empty()) QTR_RETURN_IF_ERROR(writer_->Write(*events));
   bytes_written_ = writer_->bytes_written();
   for (const Block& block : batch.finished_blocks) words_written_ += block.size;

@@ -24,6 +24,7 @@ struct Batch {
   std::vector<Segment> segments;
   std::vector<uint32_t> own_words;  // For segments that lie in no thread's block.
   std::vector<Block> finished_blocks;
+  bool is_last = false;
 };
 
 // Encodes batches on several threads, and writes them in order. Thread-safe.
@@ -46,6 +47,8 @@ class Output {
 
  private:
   void Work();
+  uint64_t EndingBytes() const;
+  absl::Status WriteSnapshot(const Batch& batch, uint64_t event_bytes);
   absl::Status Write(const Batch& batch, const absl::StatusOr<EncodedChunk>& events);
 
   const std::unique_ptr<TraceWriter> writer_;

@@ -1,5 +1,6 @@
 #include "recorder/agent/recorder.h"
 
+#include "recorder/agent/reports.h"
 #include "recorder/agent/trace_file.h"
 
 namespace qtrtrace::agent {

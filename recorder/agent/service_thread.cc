@@ -4,7 +4,8 @@
 #include <chrono>
 
 #include "recorder/agent/recorder.h"
-#include "recorder/agent/trace_file.h"
+#include "recorder/agent/recycling.h"
+#include "recorder/agent/reports.h"
 
 namespace qtrtrace::agent {
 namespace {
@@ -64,7 +65,8 @@ void ServiceThread::EndAtMaxSize(JNIEnv* jni) {
 
 void ServiceThread::Run(JNIEnv* jni) {
   const AgentCalls own;
-  const double seconds = recorder_.options.snapshot_seconds;
+  constexpr double kNever = 1e9;  // And still within the clock's range.
+  const double seconds = std::min(recorder_.options.snapshot_seconds, kNever);
   const auto full_period =
       std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(seconds));
   Clock::time_point next_full = seconds > 0 ? Clock::now() + full_period : Clock::time_point::max();
@@ -77,7 +79,7 @@ void ServiceThread::Run(JNIEnv* jni) {
     const Clock::time_point start = Clock::now();
     const bool is_full = start >= next_full;
     if (recycles) {
-      Guarded([&] { recorder_.snapshots.RecycleHandles(jni); });
+      Guarded([&] { RecycleHandles(recorder_, jni); });
       continue;
     }
     if (watches_size && recorder_.output.IsNearlyFull()) Guarded([&] { EndAtMaxSize(jni); });

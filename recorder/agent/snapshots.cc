@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "absl/cleanup/cleanup.h"
+#include "libtrace/java_names.h"
 #include "recorder/agent/heap_walk.h"
 #include "recorder/agent/recorder.h"
 #include "recorder/agent/thread_context.h"
@@ -11,21 +12,6 @@
 
 namespace qtrtrace::agent {
 namespace {
-
-// Frees the local references made in its scope.
-class LocalFrame {
- public:
-  explicit LocalFrame(JNIEnv* jni) : jni_(jni) {
-    constexpr jint kMostThatHotSpotGrants = 65536;
-    jni->PushLocalFrame(kMostThatHotSpotGrants);
-  }
-  ~LocalFrame() { jni_->PopLocalFrame(nullptr); }
-  LocalFrame(const LocalFrame&) = delete;
-  LocalFrame& operator=(const LocalFrame&) = delete;
-
- private:
-  JNIEnv* jni_;
-};
 
 void ForEachLoadedClass(jvmtiEnv* jvmti, absl::FunctionRef<void(jclass)> visit) {
   JvmtiArray<jclass> classes(jvmti);
@@ -35,25 +21,17 @@ void ForEachLoadedClass(jvmtiEnv* jvmti, absl::FunctionRef<void(jclass)> visit) 
 
 // Some JDKs load a class without telling agents, in the midst of mounting a virtual thread.
 void ReportIfMissed(jclass type, const ClassInfo& info, Recorder& recorder) {
-  jint status = 0;
-  Check(recorder.jvmti->GetClassStatus(type, &status), "GetClassStatus");
-  if ((status & JVMTI_CLASS_STATUS_INITIALIZED) == 0 || info.is_hidden ||
+  if (!IsInitialized(recorder.jvmti, type) || info.is_hidden ||
       info.name == instrument::kProbeClass || recorder.index.Contains(info.loader, info.name)) {
     return;
   }
-  recorder.catalog.Add(Gap{classfile::JavaName(info.name), "the class was loaded without probes"});
+  recorder.catalog.Add(Gap{JavaClassName(info.name), "the class was loaded without probes"});
 }
 
 // Such as each class's resolved constants. Even asking for one's hash would shift the hashes of
 // later objects, at a moment that differs from run to run.
 bool IsVmTable(const Root& root, Heap::Session& session) {
   return root.kind == RootKind::kVm && session.ClassOf(root.object).kind != TypeKind::kInstance;
-}
-
-jint JNICALL TagObject(jlong /*class_tag*/, jlong /*size*/, jlong* tag, jint /*length*/,
-                       void* /*data*/) {
-  *tag = 1;
-  return 0;
 }
 
 }  // namespace
@@ -68,9 +46,7 @@ void Snapshots::AnnounceInitialHeap(JNIEnv* jni, absl::FunctionRef<void()> open_
     open_gate();
     ForEachLoadedClass(recorder_.jvmti, [&](jclass type) {
       const ClassInfo& info = session.AnnounceClass(type, initial);
-      jint status = 0;
-      Check(recorder_.jvmti->GetClassStatus(type, &status), "GetClassStatus");
-      if ((status & JVMTI_CLASS_STATUS_INITIALIZED) != 0) {
+      if (IsInitialized(recorder_.jvmti, type)) {
         recorder_.index.MarkInitialized(info.loader, info.name);
       }
     });
@@ -123,6 +99,7 @@ void Snapshots::Take(JNIEnv* jni, Kind kind) {
       [&](std::span<const StoreInFlight> in_flight) {
         for (const Handle object : walk.Skip(in_flight)) hold(object, RootKind::kFrame);
         batch.snapshot = walk.TakeParts();
+        batch.is_last = kind == Kind::kFinal;
         batch.own_words.push_back(RecordOp(EventKind::kSnapshot, count_++));
         batch.segments.push_back({.words = batch.own_words,
                                   .thread = kVmThread,
@@ -143,29 +120,6 @@ bool Snapshots::AwaitBusyThreads(const ThreadLog& own) {
     std::this_thread::sleep_for(std::chrono::microseconds(100));
   }
   return false;
-}
-
-void Snapshots::RecycleHandles(JNIEnv* jni) {
-  const std::lock_guard lock(mutex_);
-  recorder_.handles.BeginRecycling();
-  std::vector<Handle> in_heap;
-  const Tagger tagger(recorder_.java_vm);
-  const jvmtiHeapCallbacks callbacks = {.heap_iteration_callback = TagObject};
-  Check(tagger->ForceGarbageCollection(), "ForceGarbageCollection");
-  Check(tagger->IterateThroughHeap(0, nullptr, &callbacks, nullptr), "IterateThroughHeap");
-
-  const LocalFrame frame(jni);
-  Heap::Session session(recorder_.heap, jni, ThreadContext::Current(jni).log());
-  const jlong tag = 1;
-  tagger.ForEachTagged({&tag, 1}, [&](jobject object, jlong /*tag*/) {
-    const Handle hash = HashOf(recorder_.jvmti, object);
-    if (hash >= kFirstProbeHandle) in_heap.push_back(hash);
-  });
-  // After every mention of a freed handle, and before any birth that takes it.
-  session.log().RaiseEpoch();
-  session.log().Log(EventKind::kRecycle, 0, {});
-  session.log().Publish();
-  recorder_.handles.EndRecycling(in_heap);
 }
 
 }  // namespace qtrtrace::agent

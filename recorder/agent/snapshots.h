@@ -26,8 +26,8 @@ class Snapshots {
   // Announces everything in the heap. Other threads wait at their first event.
   void AnnounceInitialHeap(JNIEnv* jni, absl::FunctionRef<void()> open_gate);
   void Take(JNIEnv* jni, Kind kind);
-  // Finds which handles are free again.
-  void RecycleHandles(JNIEnv* jni);
+  // Hold this to keep snapshots away.
+  std::unique_lock<std::mutex> Exclude() { return std::unique_lock(mutex_); }
 
  private:
   bool AwaitBusyThreads(const ThreadLog& own);

@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "recorder/agent/jni_hooks.h"
+#include "recorder/agent/jvm.h"
 #include "recorder/agent/probe_class.h"
 #include "recorder/agent/probe_natives.h"
 #include "recorder/agent/recorder.h"
@@ -48,8 +49,8 @@ void CheckLayouts(JNIEnv* jni, jobject unsafe, Recorder& recorder) {
   jni->SetLongField(thread, field->id, hash);
   if ((read(thread, 0) >> recorder.vm.hash_shift) % kHandleLimit != hash ||
       hash >= kFirstProbeHandle || read(thread, field->offset) != hash) {
-    throw std::runtime_error(
-        "this JVM's object headers are unknown; record with OpenJDK 8, 11, 17, 21 or 25");
+    throw std::runtime_error(std::string("this JVM's object headers are unknown") +
+                             kUseSupportedJvm);
   }
   jni->DeleteLocalRef(thread);
 }

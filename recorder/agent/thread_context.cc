@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "libtrace/java_names.h"
 #include "recorder/agent/recorder.h"
 #include "recorder/classfile/descriptor.h"
 
@@ -30,7 +31,7 @@ Thread DescribeThread(Heap::Session& session, jthread thread, bool is_virtual) {
   if (name == nullptr) return described;
   std::string text(jni->GetStringUTFLength(name), '\0');
   jni->GetStringUTFRegion(name, 0, jni->GetStringLength(name), text.data());
-  described.name = classfile::ToUtf8(text);
+  described.name = CleanUtf8(text);
   return described;
 }
 

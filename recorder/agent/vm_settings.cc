@@ -5,6 +5,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
+#include "recorder/agent/jvm.h"
 
 namespace qtrtrace::agent {
 namespace {
@@ -111,8 +112,8 @@ VmSettings VmSettings::Apply(jvmtiEnv* jvmti, const VmStructs& structs) {
   auto hash_shift = structs.LongConstant("markWord::hash_shift");
   if (!hash_shift) hash_shift = structs.LongConstant("markOopDesc::hash_shift");
   if (!hash_shift || flags.Find<int32_t>("hashCode") == nullptr) {
-    throw std::runtime_error(
-        "this JVM's object headers are unknown; record with OpenJDK 8, 11, 17, 21 or 25");
+    throw std::runtime_error(std::string("this JVM's object headers are unknown") +
+                             kUseSupportedJvm);
   }
   settings.hash_shift = static_cast<int>(*hash_shift);
   settings.locking_moves_header =

@@ -17,8 +17,6 @@ inline constexpr uint16_t kAccFinal = 0x0010;
 inline constexpr uint16_t kAccSynchronized = 0x0020;
 inline constexpr uint16_t kAccVolatile = 0x0040;
 inline constexpr uint16_t kAccTransient = 0x0080;
-inline constexpr uint16_t kAccNative = 0x0100;
-inline constexpr uint16_t kAccInterface = 0x0200;
 inline constexpr uint16_t kAccSynthetic = 0x1000;
 
 inline constexpr uint16_t kFirstVersionWithClassConstants = 49;

@@ -31,6 +31,8 @@ struct Switch {
   std::vector<Label> targets;  // One for each key, then the default.
 };
 
+inline constexpr size_t kMaxHandlers = 8192;  // Of one method.
+
 struct Handler {
   Label start = 0;
   Label end = 0;

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "recorder/classfile/code.h"
 #include "recorder/classfile/stack_map.h"
@@ -25,11 +26,13 @@ class CodeDecoder {
 
   void ReadTables(const ClassFile& file, const Member& method) {
     code_.entry_frame = EntryFrame(file, method);
+    bool has_frames = false;
     for (const Attribute& attribute : ReadAttributes(in_)) {
       CodeTable& table = code_.tables.emplace_back(CodeTable{.attribute = attribute});
       const std::string_view name = file.pool.Utf8(attribute.name);
       ByteReader in(attribute.bytes);
       if (name == "StackMapTable" && file.major_version >= kFirstVersionWithFrames) {
+        if (std::exchange(has_frames, true)) throw FormatError("a method has two stack maps");
         table.kind = CodeTable::kFrames;
         code_.frames = ReadFrames(in, code_.entry_frame,
                                   [this](uint32_t offset) { return InstructionAt(offset); });
@@ -136,9 +139,9 @@ class CodeDecoder {
 
   // The JVM tolerates debugging tables that point into the middle of an instruction.
   Label Near(size_t offset) const {
-    offset = std::min(offset, label_at_.size() - 1);
-    while (label_at_[offset] == kNoInstruction) ++offset;
-    return label_at_[offset];
+    if (offset < label_at_.size() && label_at_[offset] != kNoInstruction) return label_at_[offset];
+    return std::ranges::lower_bound(code_.instructions, offset, {}, &Instruction::offset) -
+           code_.instructions.begin();
   }
 
   ByteReader in_;

@@ -1,7 +1,6 @@
 // Field and method descriptors, such as `[I` and `(JLjava/lang/String;)V`.
 #pragma once
 
-#include <string>
 #include <string_view>
 
 #include "absl/container/inlined_vector.h"
@@ -29,11 +28,5 @@ struct MethodDescriptor {
 
 // `java/lang/String` for `Ljava/lang/String;`. An array's descriptor is also its class name.
 std::string_view ClassNameOf(std::string_view reference_type);
-
-// `java.util.Map$Entry[]` for the class name `[Ljava/util/Map$Entry;`, in standard UTF-8.
-std::string JavaName(std::string_view class_name);
-
-// Class files and JNI write a character beyond U+FFFF as two surrogates.
-std::string ToUtf8(std::string_view modified_utf8);
 
 }  // namespace qtrtrace::classfile

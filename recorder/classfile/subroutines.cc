@@ -48,6 +48,7 @@ class SubroutineInliner {
   Label AddCopy(const BodyCopy* caller, uint32_t entry, Label return_to) {
     constexpr size_t kMaxCells = size_t{1} << 24;
     const size_t count = old_.instructions.size();
+    if (old_.handlers.size() > kMaxHandlers) throw LimitError("more than 8,192 handlers");
     if (copies_.size() * count > kMaxCells) throw LimitError("too many subroutine calls");
     BodyCopy& copy = copies_.emplace_back(
         BodyCopy{caller, entry, return_to, std::vector<Label>(count, kNotOwned)});
@@ -85,6 +86,7 @@ class SubroutineInliner {
                                new_.AddLabel(position[handler.end]), copy.Resolve(handler.target),
                                handler.catch_type});
     }
+    if (new_.handlers.size() > kMaxHandlers) throw LimitError("more than 8,192 handlers");
   }
 
   void EmitInstruction(const BodyCopy& copy, uint32_t i) {

@@ -1,5 +1,6 @@
 #include "recorder/instrument/class_rewriter.h"
 
+#include "libtrace/java_names.h"
 #include "recorder/classfile/descriptor.h"
 #include "recorder/classfile/subroutines.h"
 #include "recorder/instrument/class_context.h"
@@ -72,8 +73,8 @@ std::optional<std::string> ClassRewriter::Rewrite(const Input& input, MethodVisi
     if (!input.is_hidden) index_.Add(file.name(), std::move(facts));
     return file.Encode();
   } catch (const FormatError& error) {
-    catalog_.Add(Gap{classfile::JavaName(input.name),
-                     std::string("the class is not recorded: ") + error.what()});
+    catalog_.Add(
+        Gap{JavaClassName(input.name), std::string("the class is not recorded: ") + error.what()});
     return std::nullopt;
   }
 }

@@ -2,13 +2,14 @@
 
 #include <algorithm>
 
+#include "libtrace/java_names.h"
 #include "recorder/classfile/descriptor.h"
 
 namespace qtrtrace::instrument {
 
 Gap MethodGap(const classfile::ClassFile& file, const classfile::Member& method,
               std::string reason) {
-  return {classfile::JavaName(file.name()) + "." + classfile::ToUtf8(file.pool.Utf8(method.name)),
+  return {JavaClassName(file.name()) + "." + CleanUtf8(file.pool.Utf8(method.name)),
           std::move(reason)};
 }
 

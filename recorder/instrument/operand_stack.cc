@@ -142,11 +142,15 @@ void OperandStack::Merge(uint32_t a, uint32_t b) {
 }
 
 void OperandStack::AssignHomes() {
+  constexpr size_t kMaxCells = size_t{1} << 25;
+  size_t cells = 0;
   for (uint32_t i = 0; i < at_.size(); ++i) {
     const Instruction& instruction = body_.code.instructions[i];
     const Effect& effect = body_.effects[i];
     uint32_t depth = 0;
     for (uint32_t cell = at_[i].top; cell != 0; cell = cells_[cell].below, ++depth) {
+      if (++cells > kMaxCells)
+        throw FormatError("a method's operand stack is too deep for its length");
       Value& value = values_[Root(cells_[cell].value)];
       value.first = std::min(value.first, i);
       value.last = i;

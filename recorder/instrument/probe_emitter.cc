@@ -1,5 +1,6 @@
 #include "recorder/instrument/probe_emitter.h"
 
+#include "libtrace/java_names.h"
 #include "recorder/classfile/descriptor.h"
 #include "recorder/instrument/jdk_methods.h"
 
@@ -337,10 +338,10 @@ void ProbeEmitter::PushClass(uint16_t constant) {
 uint32_t ProbeEmitter::MethodIndex() {
   if (method_index_ == kNoIndex) {
     method_index_ = context_.catalog.Add(
-        Method{.class_name = JavaName(body_.file.name()),
-               .name = ToUtf8(body_.name),
-               .descriptor = ToUtf8(body_.file.pool.Utf8(body_.member.descriptor)),
-               .source_file = ToUtf8(context_.source_file)});
+        Method{.class_name = JavaClassName(body_.file.name()),
+               .name = CleanUtf8(body_.name),
+               .descriptor = CleanUtf8(body_.file.pool.Utf8(body_.member.descriptor)),
+               .source_file = CleanUtf8(context_.source_file)});
   }
   return method_index_;
 }

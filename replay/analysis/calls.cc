@@ -8,6 +8,7 @@
 #include "qtrtrace/table_builder.h"
 #include "replay/analysis/common.h"
 #include "replay/analysis/context_tree.h"
+#include "replay/table/name_cache.h"
 
 namespace qtrtrace {
 namespace {
@@ -78,6 +79,11 @@ class CallTree final : public ReplayObserver {
           BytesColumn("total_died_bytes"), IntegerColumn("depth"), NameColumn("method")}},
         sink);
     const Names names(definitions_);
+    constexpr size_t kMethodColumn = 10;
+    const auto spell = [&](uint32_t method) {
+      return method == kNoIndex ? "(all)" : names.Method(method);
+    };
+    NameCache methods(table, kMethodColumn, spell);
     std::vector<std::pair<uint32_t, size_t>> pending = {{0, 0}};
     while (!pending.empty() && table.status().ok()) {
       const auto [context, depth] = pending.back();
@@ -89,8 +95,9 @@ class CallTree final : public ReplayObserver {
       table.AddRow(context, context == 0 ? std::nullopt : std::optional(parent),
                    counted_.calls[context], born.objects, born.bytes, died.objects, died.bytes,
                    totals[context].born.bytes, totals[context].died.bytes, depth,
-                   std::string(sink.is_for_reading() ? depth : 0, ' ') +
-                       (context == 0 ? "(all)" : names.Method(method)));
+                   context == 0 || sink.is_for_reading()
+                       ? table.Intern(kMethodColumn, std::string(depth, ' ') + spell(method))
+                       : methods(method));
     }
     return table.Finish();
   }

@@ -8,7 +8,7 @@
 #include "qtrtrace/status_macros.h"
 #include "replay/analysis/common.h"
 #include "replay/analysis/grouping.h"
-#include "replay/analysis/java_names.h"
+#include "replay/analysis/name_parts.h"
 
 namespace qtrtrace {
 namespace {

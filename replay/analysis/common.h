@@ -11,18 +11,9 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "qtrtrace/command.h"
+#include "replay/table/columns.h"
 
 namespace qtrtrace {
-
-inline Column NameColumn(std::string name) { return {std::move(name), ColumnType::kName}; }
-inline Column IntegerColumn(std::string name, Unit unit = Unit::kNone) {
-  return {std::move(name), ColumnType::kInteger, unit};
-}
-inline Column CountColumn(std::string name) { return IntegerColumn(std::move(name), Unit::kCount); }
-inline Column BytesColumn(std::string name) { return IntegerColumn(std::move(name), Unit::kBytes); }
-inline Column PercentColumn(std::string name) {
-  return {std::move(name), ColumnType::kReal, Unit::kPercent};
-}
 
 // Null if the whole is 0.
 inline std::optional<double> Percent(double part, double whole) {

@@ -5,7 +5,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "qtrtrace/names.h"
 #include "replay/analysis/common.h"
-#include "replay/analysis/java_names.h"
+#include "replay/analysis/name_parts.h"
 
 namespace qtrtrace {
 

@@ -8,6 +8,7 @@
 #include "replay/analysis/common.h"
 #include "replay/analysis/grouping.h"
 #include "replay/analysis/heap_names.h"
+#include "replay/table/name_cache.h"
 
 namespace qtrtrace {
 namespace {
@@ -25,12 +26,18 @@ absl::Status WriteHeapObjects(const HeapGraph& heap, CommandContext& context) {
                        CountColumn("retained_objects"), BytesColumn("retained_bytes"),
                        IntegerColumn("dominator"), NameColumn("held_by"), NameColumn("site")}},
                      context.sink);
+  const Names spelling(context.definitions());
+  NameCache types(table, 1, [&](uint32_t type) { return context.definitions().types[type].name; });
+  NameCache sites(table, 7, [&](uint32_t site) { return spelling.Site(site); });
   for (const uint32_t node : order) {
     const uint32_t dominator = tree.dominator(node);
-    table.AddRow(heap.objects[node].id, names.Describe(node), heap.objects[node].size,
-                 tree.retained_objects(node), tree.retained_bytes(node),
+    const Object& object = heap.objects[node];
+    const NameCode type =
+        names.ClassOf(node).empty() ? types(object.type) : table.Intern(1, names.Describe(node));
+    table.AddRow(object.id, type, object.size, tree.retained_objects(node),
+                 tree.retained_bytes(node),
                  dominator == kNoIndex ? std::nullopt : std::optional(heap.objects[dominator].id),
-                 names.Reference(paths.last_edge(node)), names.Site(node));
+                 names.Reference(paths.last_edge(node)), sites(object.site));
     QTR_RETURN_IF_ERROR(table.status());
   }
   return table.Finish();

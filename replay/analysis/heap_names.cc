@@ -6,7 +6,7 @@
 
 #include "absl/strings/str_join.h"
 #include "qtrtrace/event_batch.h"
-#include "replay/analysis/java_names.h"
+#include "replay/analysis/name_parts.h"
 
 namespace qtrtrace {
 

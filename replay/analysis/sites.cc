@@ -7,7 +7,7 @@
 
 #include "qtrtrace/names.h"
 #include "qtrtrace/status_macros.h"
-#include "replay/analysis/java_names.h"
+#include "replay/analysis/name_parts.h"
 
 namespace qtrtrace {
 namespace {

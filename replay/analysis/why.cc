@@ -28,12 +28,20 @@ class FateFinder final : public ReplayObserver {
     return absl::AbortedError("found");
   }
 
+  absl::Status OnHeap(HeapGraph& heap) override {
+    heap_ = std::move(heap);
+    return absl::OkStatus();
+  }
+
   const std::optional<Death>& death() const { return death_; }
+  // Of the replay's stop, if that came before the object's death was found.
+  std::optional<HeapGraph>& heap() { return heap_; }
 
  private:
   ObjectId id_;
   bool has_calls_;
   std::optional<Death> death_;
+  std::optional<HeapGraph> heap_;
 };
 
 std::string FatalAction(const Death& death, const Names& names) {
@@ -98,7 +106,9 @@ absl::Status RunWhy(CommandContext& context) {
     QTR_ASSIGN_OR_RETURN(asked, context.Locate(context.Text("at")));
   }
   FateFinder finder(id, context.definitions().run->detail);
-  const absl::Status replayed = context.Replay(finder).status();
+  // Most objects that are asked about outlive the trace, and then one replay is enough.
+  const uint64_t stop = asked.value_or(context.trace().event_count());
+  const absl::Status replayed = context.Replay(finder, {.stops = {stop}}).status();
   if (!finder.death()) {
     QTR_RETURN_IF_ERROR(replayed);
     return absl::NotFoundError(
@@ -115,7 +125,10 @@ absl::Status RunWhy(CommandContext& context) {
   }
   const uint64_t last_alive =
       death.fate == Fate::kOutlived ? death.at.event : std::max(death.at.event, birth + 1) - 1;
-  QTR_ASSIGN_OR_RETURN(const HeapGraph heap, context.HeapAt(asked.value_or(last_alive)));
+  if (!finder.heap() || asked.value_or(last_alive) != stop) {
+    QTR_ASSIGN_OR_RETURN(finder.heap(), context.HeapAt(asked.value_or(last_alive)));
+  }
+  const HeapGraph& heap = *finder.heap();
 
   TableBuilder table({{NameColumn("step"),
                        {"how", ColumnType::kText},

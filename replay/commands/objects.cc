@@ -5,7 +5,7 @@
 #include "qtrtrace/names.h"
 #include "qtrtrace/status_macros.h"
 #include "qtrtrace/table_builder.h"
-#include "replay/commands/name_cache.h"
+#include "replay/table/name_cache.h"
 
 namespace qtrtrace {
 namespace {

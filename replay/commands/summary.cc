@@ -5,6 +5,7 @@
 #include "qtrtrace/names.h"
 #include "qtrtrace/status_macros.h"
 #include "qtrtrace/table_builder.h"
+#include "replay/table/columns.h"
 
 namespace qtrtrace {
 namespace {
@@ -39,30 +40,24 @@ absl::Status RunSummary(CommandContext& context) {
   PeakFinder peak;
   ReplayObserver* const observers[] = {&counter, &peak};
   QTR_ASSIGN_OR_RETURN(const ReplayTotals totals, context.Replay(observers));
-  const auto count = [](const char* name) {
-    return Column{name, ColumnType::kInteger, Unit::kCount};
-  };
-  const auto bytes = [](const char* name) {
-    return Column{name, ColumnType::kInteger, Unit::kBytes};
-  };
   TableBuilder table({{{"program", ColumnType::kText},
                        {"jvm", ColumnType::kText},
                        {"detail", ColumnType::kText},
                        {"complete", ColumnType::kBool},
                        {"duration", ColumnType::kInteger, Unit::kNanos},
-                       count("events"),
-                       count("ticks"),
-                       count("threads"),
-                       count("collections"),
-                       count("objects"),
-                       bytes("bytes"),
-                       count("initial_objects"),
-                       bytes("peak_live_bytes"),
-                       count("outlived_objects"),
-                       bytes("outlived_bytes"),
-                       count("unknown_deaths"),
-                       count("gaps"),
-                       bytes("file_bytes")},
+                       CountColumn("events"),
+                       CountColumn("ticks"),
+                       CountColumn("threads"),
+                       CountColumn("collections"),
+                       CountColumn("objects"),
+                       BytesColumn("bytes"),
+                       CountColumn("initial_objects"),
+                       BytesColumn("peak_live_bytes"),
+                       CountColumn("outlived_objects"),
+                       BytesColumn("outlived_bytes"),
+                       CountColumn("unknown_deaths"),
+                       CountColumn("gaps"),
+                       BytesColumn("file_bytes")},
                       /*single_row=*/true},
                      context.sink);
   const RunInfo& run = *definitions.run;

@@ -228,7 +228,7 @@ absl::Status RunVerify(CommandContext& context) {
   if (checks.empty()) {
     return absl::FailedPreconditionError(
         "this trace has no heap snapshot to verify against; qtr-record takes one when the program "
-        "exits, and more with --snapshot-every");
+        "exits, if --max-size leaves room, and more with --snapshot-every");
   }
   ReplayOptions options;
   for (const SnapshotCheck& check : checks) {

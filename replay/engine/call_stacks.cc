@@ -23,6 +23,12 @@ constexpr auto kDepthSteps = [] {
 
 }  // namespace
 
+CallStacks::CallStacks(const Definitions& definitions, Hooks hooks)
+    : definitions_(definitions), hooks_(std::move(hooks)), stacks_(definitions.threads.size()) {
+  for (const Method& method : definitions.methods)
+    is_constructor_.push_back(method.name == "<init>");
+}
+
 void CallStacks::Follow(const Agenda& agenda, ChunkFrames& out) {
   agenda_ = &agenda;
   out_ = &out;
@@ -110,18 +116,33 @@ void CallStacks::FollowUnusual(uint32_t event, bool can_end_a_life, Stack& stack
   out_->places.push_back({event, top.method(), hooks_.tags_every_frame ? top.tag : 0});
 }
 
+size_t CallStacks::AllocatingDepth(const Site& site, const Stack& stack) const {
+  const size_t lowest = stack.depth - std::min(stack.depth - 1, kMaxConstructors);
+  const auto find = [&](size_t depth, auto matches) -> size_t {
+    while (depth >= lowest && !matches(stack.frames[depth].method())) --depth;
+    return depth >= lowest ? depth : 0;
+  };
+  const auto is_site = [&](uint32_t method) { return method == site.method; };
+  const auto is_constructor = [&](uint32_t method) { return is_constructor_[method]; };
+  const size_t depth = find(stack.depth, is_site);
+  if (depth == 0) return stack.depth;
+  if (!is_constructor(site.method)) return depth;
+  // That may be one of the new object's own constructors, as in a tree that builds itself.
+  const size_t own = find(stack.depth, [&](uint32_t method) {
+    return is_constructor(method) &&
+           definitions_.methods[method].class_name == definitions_.types[site.type].name;
+  });
+  const size_t outer = own != 0 && own <= depth ? find(own - 1, is_site) : 0;
+  return outer != 0 ? outer : depth;
+}
+
 void CallStacks::NoteBirth(const Site& site, uint64_t position, Stack& stack) {
   // An object that was only discovered here may have been made anywhere.
   if (stack.depth == 0 || site.origin != Origin::kAllocated) {
     out_->births.emplace_back();
     return;
   }
-  size_t depth = stack.depth;
-  for (size_t skipped = 0; skipped <= std::min(stack.depth - 1, kMaxConstructors); ++skipped) {
-    if (stack.frames[stack.depth - skipped].method() != site.method) continue;
-    depth -= skipped;
-    break;
-  }
+  const size_t depth = AllocatingDepth(site, stack);
   if (hooks_.tag_frame) Tag(depth, stack);
   Frame& frame = stack.frames[depth];
   if ((frame.key & kWatched) == 0) {

@@ -30,8 +30,7 @@ struct ChunkFrames {
 
 class CallStacks {
  public:
-  CallStacks(const Definitions& definitions, Hooks hooks)
-      : definitions_(definitions), hooks_(std::move(hooks)), stacks_(definitions.threads.size()) {}
+  CallStacks(const Definitions& definitions, Hooks hooks);
 
   // Takes the chunks in order.
   void Follow(const Agenda& agenda, ChunkFrames& out);
@@ -61,6 +60,7 @@ class CallStacks {
   template <bool kTagsEveryFrame>
   void FollowRun(uint32_t begin, uint32_t end, Stack& stack);
   [[gnu::noinline]] void FollowUnusual(uint32_t event, bool can_end_a_life, Stack& stack);
+  size_t AllocatingDepth(const Site& site, const Stack& stack) const;
   void NoteBirth(const Site& site, uint64_t position, Stack& stack);
   void PopTo(size_t depth, uint64_t position, Stack& stack);
   void SetExit(Frame& frame, uint64_t exit);
@@ -68,7 +68,8 @@ class CallStacks {
 
   const Definitions& definitions_;
   const Hooks hooks_;
-  std::vector<Stack> stacks_;  // By thread.
+  std::vector<Stack> stacks_;         // By thread.
+  std::vector<bool> is_constructor_;  // By method.
   uint32_t lasting_count_ = 0;
 
   const Agenda* agenda_ = nullptr;

@@ -301,9 +301,13 @@ inline void Mutator::NotifyEvent(const Task& task, ObjectIndex first, ObjectInde
 void Mutator::CallEventHooks(const Task& task, ObjectIndex first, ObjectIndex second) {
   const EventBatch& batch = agenda_->batch;
   Event event{KindOf(task.op), OperandOf(task.op), thread_, {}, {}, now_.event};
-  std::copy_n(batch.objects.data() + task.before.objects(), ObjectCount(event.kind),
-              event.objects.begin());
-  std::copy_n(number_ - NumberCount(event.kind), NumberCount(event.kind), event.numbers.begin());
+  // Not copy_n, whose call to memmove would cost as much as all the rest.
+  const Handle* objects = batch.objects.data() + task.before.objects();
+  const uint32_t object_count = Cursor{StepOf(task.op)}.objects();
+  if (object_count > 0) event.objects[0] = objects[0];
+  if (object_count > 1) event.objects[1] = objects[1];
+  if (NumberCount(event.kind) == 1) event.numbers[0] = number_[-1];
+  if (NumberCount(event.kind) == 3) event.numbers = {number_[-3], number_[-2], number_[-1]};
   for (const auto& [observer, kinds] : event_observers_) {
     if (IsAmong(event.kind, kinds)) observer->OnEvent(event, first, second);
   }

@@ -4,7 +4,7 @@
 
 #include "absl/strings/ascii.h"
 #include "qtrtrace/profile.h"
-#include "replay/analysis/java_names.h"
+#include "replay/analysis/name_parts.h"
 
 namespace qtrtrace {
 

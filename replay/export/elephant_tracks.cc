@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "libtrace/file.h"
-#include "libtrace/import/java_names.h"
+#include "libtrace/java_names.h"
 #include "qtrtrace/life_order.h"
 #include "qtrtrace/status_macros.h"
 #include "replay/engine/handle_set.h"
@@ -88,11 +88,11 @@ class ElephantTracksWriter final : public RecordObserver {
       : RecordObserver(definitions),
         deaths_(deaths),
         with_uses_(with_uses),
-        out_(out, 16),
+        out_(out),
         stacks_(definitions.threads.size()),
         has_receiver_(definitions.methods.size()) {
     for (const Type& type : definitions.types) {
-      descriptors_.push_back(AsToken(import::DescriptorOf(type.name)));
+      descriptors_.push_back(AsToken(DescriptorOf(type.name)));
     }
     for (size_t thread = 0; thread < thread_ids_.size(); ++thread) {
       if (const ObjectId id = deaths.thread_objects()[thread]) thread_ids_[thread] = id;
@@ -200,7 +200,7 @@ class ElephantTracksWriter final : public RecordObserver {
 
   DeathSchedule& deaths_;
   bool with_uses_;
-  RecordWriter out_;
+  RecordWriter<16> out_;
   std::vector<std::string> descriptors_;   // By type.
   std::vector<std::vector<Call>> stacks_;  // By thread.
   std::vector<bool> has_receiver_;         // By method.

@@ -3,8 +3,8 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
-#include "libtrace/import/java_names.h"
-#include "replay/analysis/java_names.h"
+#include "libtrace/java_names.h"
+#include "replay/analysis/name_parts.h"
 
 namespace qtrtrace {
 namespace {
@@ -51,7 +51,7 @@ void WriteElephantTracksNames(const Definitions& definitions, const RecordObserv
     const Site& site = definitions.sites[index];
     if (site.method == kNoIndex) continue;
     const uint32_t id = class_of(definitions.methods[site.method].class_name);
-    const std::string descriptor = AsToken(import::DescriptorOf(definitions.types[site.type].name));
+    const std::string descriptor = AsToken(DescriptorOf(definitions.types[site.type].name));
     const int dimensions = descriptor.starts_with('[') ? 1 : 0;
     absl::StrAppend(&members[id], "S ", HexId(site.method + 1), " ", HexId(id), " ",
                     HexId(index + 1), " ", descriptor.substr(dimensions), " ", dimensions, "\n");

@@ -8,7 +8,8 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
-#include "replay/analysis/java_names.h"
+#include "libtrace/java_names.h"
+#include "replay/analysis/name_parts.h"
 #include "replay/export/hprof_classes.h"
 
 namespace qtrtrace {
@@ -36,20 +37,20 @@ enum class HprofHeapTag : uint8_t {
 
 struct HprofPrimitive {
   std::string_view name;
-  char descriptor;
+
   uint8_t code;
   uint32_t size;
 };
 
 constexpr std::array<HprofPrimitive, 8> kHprofPrimitives = {{
-    {"byte", 'B', 8, 1},
-    {"boolean", 'Z', 4, 1},
-    {"char", 'C', 5, 2},
-    {"float", 'F', 6, 4},
-    {"double", 'D', 7, 8},
-    {"short", 'S', 9, 2},
-    {"int", 'I', 10, 4},
-    {"long", 'J', 11, 8},
+    {"byte", 8, 1},
+    {"boolean", 4, 1},
+    {"char", 5, 2},
+    {"float", 6, 4},
+    {"double", 7, 8},
+    {"short", 9, 2},
+    {"int", 10, 4},
+    {"long", 11, 8},
 }};
 constexpr uint8_t kHprofReference = 2;
 constexpr uint8_t kHprofInt = 10;
@@ -61,13 +62,9 @@ constexpr uint32_t kMaxArrayBytes = UINT32_MAX - 2 * kSegmentBytes;
 
 // `[Ljava/lang/String;` for `java.lang.String[]`.
 std::string InternalName(std::string name) {
-  std::string brackets;
-  for (; name.ends_with("[]"); name.resize(name.size() - 2)) brackets += '[';
+  if (name.ends_with("[]")) return DescriptorOf(name);
   std::ranges::replace(name, '.', '/');
-  if (brackets.empty()) return name;
-  const auto* primitive = std::ranges::find(kHprofPrimitives, name, &HprofPrimitive::name);
-  return primitive == kHprofPrimitives.end() ? absl::StrCat(brackets, "L", name, ";")
-                                             : brackets + primitive->descriptor;
+  return name;
 }
 
 class BigEndianBuffer {

@@ -7,7 +7,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "qtrtrace/profile.h"
-#include "replay/analysis/java_names.h"
+#include "replay/analysis/name_parts.h"
 
 namespace qtrtrace {
 namespace {

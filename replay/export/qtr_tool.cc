@@ -5,7 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "qtrtrace/status_macros.h"
-#include "replay/analysis/java_names.h"
+#include "replay/analysis/name_parts.h"
 #include "replay/export/other_tracers.h"
 #include "replay/export/output_file.h"
 #include "replay/export/text_records.h"
@@ -21,7 +21,7 @@ constexpr uint64_t kFirstElementField = uint64_t{1} << 24;
 class QtrToolWriter final : public RecordObserver {
  public:
   QtrToolWriter(const Definitions& definitions, bool with_uses, std::ostream& out)
-      : RecordObserver(definitions), with_uses_(with_uses), out_(out, 10) {
+      : RecordObserver(definitions), with_uses_(with_uses), out_(out) {
     for (const Site& site : definitions.sites) {
       class_of_site_.push_back(classes_.Number(AsToken(
           site.method == kNoIndex ? "(JVM)" : definitions.methods[site.method].class_name)));
@@ -106,7 +106,7 @@ class QtrToolWriter final : public RecordObserver {
   }
 
   bool with_uses_;
-  RecordWriter out_;
+  RecordWriter<10> out_;
   NameNumbering classes_;
   std::vector<uint32_t> class_of_site_;
   bool out_of_ids_ = false;

@@ -1,6 +1,7 @@
 // What the exports to Elephant Tracks and to QTR-tool share.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cstdint>
@@ -17,36 +18,46 @@
 namespace qtrtrace {
 
 // Writes lines of a letter and fields, with numbers in one base.
+template <int kBase>
 class RecordWriter {
  public:
-  RecordWriter(std::ostream& out, int base) : out_(out), base_(base) {}
-  ~RecordWriter() { out_ << buffer_; }
+  explicit RecordWriter(std::ostream& out) : out_(out) {}
+  ~RecordWriter() { Flush(); }
 
   template <typename... Fields>
   void Write(char letter, const Fields&... fields) {
-    buffer_ += letter;
-    (Add(fields), ...);
-    buffer_ += '\n';
-    if (buffer_.size() > kBufferBytes) {
-      out_ << buffer_;
-      buffer_.clear();
+    const size_t most = (2 + ... + MostBytes(fields));
+    if (used_ + most > buffer_.size()) {
+      Flush();
+      buffer_.resize(std::max(kBufferBytes, most));
     }
+    char* end = &buffer_[used_];
+    *end++ = letter;
+    ((*end++ = ' ', end = Put(fields, end)), ...);
+    *end++ = '\n';
+    used_ = end - buffer_.data();
   }
 
   bool failed() const { return !out_; }
 
  private:
   static constexpr size_t kBufferBytes = size_t{1} << 18;
+  static constexpr size_t kMostDigits = 20;
 
-  void Add(uint64_t number) {
-    std::array<char, 24> digits = {' '};
-    buffer_.append(digits.data(), std::to_chars(&digits[1], digits.end(), number, base_).ptr);
+  static size_t MostBytes(uint64_t /*number*/) { return 1 + kMostDigits; }
+  static size_t MostBytes(std::string_view text) { return 1 + text.size(); }
+  static char* Put(uint64_t number, char* at) {
+    return std::to_chars(at, at + kMostDigits, number, kBase).ptr;
   }
-  void Add(std::string_view text) { (buffer_ += ' ') += text; }
+  static char* Put(std::string_view text, char* at) { return at + text.copy(at, text.size()); }
+
+  void Flush() {
+    out_.write(buffer_.data(), static_cast<std::streamsize>(std::exchange(used_, 0)));
+  }
 
   std::ostream& out_;
-  int base_;
   std::string buffer_;
+  size_t used_ = 0;
 };
 
 // Neither format has quoting, so this replaces what would end a field or a line.

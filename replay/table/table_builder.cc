@@ -12,6 +12,23 @@ namespace {
 
 constexpr uint8_t BitOf(size_t row) { return static_cast<uint8_t>(1U << (row % 8)); }
 
+// With room for the rows, in pages that exist. For a sink that keeps its batches, the faults of new
+// pages would otherwise cost half as much as a replay.
+TableBatch EmptyBatch(const TableSchema& schema, size_t rows) {
+  const auto make_room = [rows](auto& values) {
+    values.resize(rows);
+    values.clear();
+  };
+  TableBatch batch;
+  for (const Column& column : schema.columns) {
+    ColumnData& data = batch.columns.emplace_back();
+    if (column.type == ColumnType::kInteger) make_room(data.integers);
+    if (column.type == ColumnType::kReal) make_room(data.reals);
+    if (column.type == ColumnType::kName) make_room(data.codes);
+  }
+  return batch;
+}
+
 }  // namespace
 
 struct TableBuilder::ColumnState {
@@ -99,12 +116,10 @@ void TableBuilder::Flush() {
     }
     data.dictionary = state.published;
   }
-  TableBatch next{.columns = std::vector<ColumnData>(batch_.columns.size())};
-  for (size_t i = 0; i < next.columns.size() && batch_.rows == kBatchRows; ++i) {
-    next.columns[i].integers.reserve(batch_.columns[i].integers.size());
-    next.columns[i].reals.reserve(batch_.columns[i].reals.size());
-    next.columns[i].codes.reserve(batch_.columns[i].codes.size());
-  }
+  TableBatch next = spare_.valid() ? spare_.get()
+                                   : TableBatch{.columns = std::vector<ColumnData>(states_.size())};
+  if (batch_.rows == kBatchRows)
+    spare_ = std::async(std::launch::async, EmptyBatch, std::cref(schema_), kBatchRows);
   std::swap(batch_, next);
   if (status_.ok()) status_ = sink_.Write(std::move(next));
 }

@@ -7,6 +7,7 @@
 #include "qtrtrace/import.h"
 #include "qtrtrace/status_macros.h"
 #include "qtrtrace/table_builder.h"
+#include "replay/export/output_file.h"
 
 namespace qtrtrace {
 namespace {
@@ -48,12 +49,8 @@ const CommandRegistration kImportCommand({
                  .help = "The files to import",
                  .required = true,
                  .positional = true},
-                {.name = "output",
-                 .type = OptionType::kPath,
-                 .help = "The trace to write",
-                 .required = true,
-                 .short_name = 'o'},
-                {.name = "force", .type = OptionType::kFlag, .help = "Replace an existing trace"},
+                OutputOption("The trace to write"),
+                ForceOption(),
                 {.name = "strict",
                  .type = OptionType::kFlag,
                  .help =

@@ -13,7 +13,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "libtrace/import/java_names.h"
+#include "libtrace/java_names.h"
 #include "qtrtrace/import.h"
 #include "qtrtrace/names.h"
 #include "qtrtrace/status_macros.h"
@@ -108,7 +108,7 @@ class CauseFinder {
         local_(local),
         site_(definitions.sites[local.site]),
         type_(definitions.types[site_.type]),
-        descriptor_(import::DescriptorOf(type_.name)) {}
+        descriptor_(DescriptorOf(type_.name)) {}
 
   std::optional<Suspect> Find(std::span<const CompiledBody> bodies) const {
     std::optional<Suspect> best;

@@ -122,6 +122,22 @@ struct StoryTeller final : ReplayObserver {
   std::map<ObjectId, Story> stories;
 };
 
+TEST(FramesTest, AConstructorThatMakesItsOwnClassIsTheAllocatingFrame) {
+  ScratchTrace trace;
+  const uint32_t constructor = trace->Define(Method{"Node", "<init>"});
+  const uint32_t site = trace->Define(Site{trace->Define(Type{"Node"}), constructor});
+  trace->Add(EventKind::kEnterStatic, constructor);
+  trace->Add(EventKind::kEnterStatic, constructor);
+  const Handle temporary = trace->New(site);
+  trace->Add(EventKind::kExit, constructor);
+  trace->Release(temporary);
+  trace->Add(EventKind::kExit, constructor);
+  StoryTeller teller;
+  Must(Replay(trace.Finish(), teller));
+  EXPECT_FALSE(teller.stories.at(temporary).escapes);
+  EXPECT_EQ(teller.stories.at(temporary).birth_tag, PathTag(0, constructor));
+}
+
 TEST(FramesTest, EqualPlainStacks) {
   int escaped = 0;
   for (uint64_t seed = 0; seed < 400; ++seed) {

@@ -10,7 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "libtrace/import/input.h"
-#include "libtrace/import/java_names.h"
+#include "libtrace/java_names.h"
 #include "qtrtrace/status_macros.h"
 
 namespace qtrtrace::import::et {

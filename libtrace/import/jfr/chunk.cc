@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "libtrace/import/java_names.h"
+#include "libtrace/java_names.h"
 
 namespace qtrtrace::import::jfr {
 namespace {

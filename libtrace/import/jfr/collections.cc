@@ -27,10 +27,6 @@ std::string TextField(Chunk& chunk, const Type& type, const Chunk::Values& value
   return chunk.Text(type, values, type.Find(names), TicksOf(type, values));
 }
 
-void Accumulate(Count& total, Count part) {
-  if (part) total = total.value_or(0) + *part;
-}
-
 // Adds what another chunk knows about the same collection.
 void MergeInto(Collection& whole, Collection part) {
   if (part.finished) std::swap(whole, part);
@@ -40,7 +36,7 @@ void MergeInto(Collection& whole, Collection part) {
   }
   for (Count References::* kind :
        {&References::soft, &References::weak, &References::final, &References::phantom}) {
-    Accumulate(whole.found.*kind, part.found.*kind);
+    AddTo(whole.found.*kind, part.found.*kind);
   }
 }
 
@@ -114,7 +110,7 @@ void CollectionReader::OnReferences(Chunk& chunk, const Type& type, const Chunk:
   References& found = CollectionOf(chunk, type, values).found;
   for (const auto& [prefix, field] : kKinds) {
     if (kind.starts_with(prefix)) {
-      Accumulate(found.*field, OptionalField(type, values, {"count", "totalCount"}));
+      AddTo(found.*field, OptionalField(type, values, {"count", "totalCount"}));
     }
   }
 }

@@ -4,7 +4,7 @@
 #include <span>
 #include <utility>
 
-#include "libtrace/import/java_names.h"
+#include "libtrace/java_names.h"
 
 namespace qtrtrace::import::jfr {
 namespace {

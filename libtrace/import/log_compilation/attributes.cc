@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "libtrace/import/java_names.h"
+#include "libtrace/java_names.h"
 
 namespace qtrtrace::import {
 

@@ -2,8 +2,8 @@
 
 #include <charconv>
 
-#include "libtrace/import/java_names.h"
 #include "libtrace/import/log_compilation/attributes.h"
+#include "libtrace/java_names.h"
 
 namespace qtrtrace::import {
 

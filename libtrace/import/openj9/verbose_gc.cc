@@ -24,10 +24,6 @@ void AddPause(Collection& collection, uint64_t nanos) {
   collection.longest_pause_nanos = std::max(collection.longest_pause_nanos.value_or(0), nanos);
 }
 
-void AddTo(Count& total, Count part) {
-  if (part) total = total.value_or(0) + *part;
-}
-
 Count UsedBytes(Count free, Count total) {
   return free && total && *free <= *total ? Count(*total - *free) : std::nullopt;
 }

@@ -3,6 +3,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <future>
 #include <memory>
 #include <optional>
 #include <string_view>
@@ -83,6 +84,7 @@ class TableBuilder {
   TableBatch batch_;
   size_t next_column_ = 0;
   std::vector<ColumnState> states_;
+  std::future<TableBatch> spare_;
 };
 
 }  // namespace qtrtrace

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace qtrtrace::import {
+namespace qtrtrace {
 
 // `java/lang/String` gives `java.lang.String`, and `[[I` gives `int[][]`. Dots may stand for the
 // slashes already. A hidden class keeps the slash before its address.
@@ -16,9 +16,9 @@ std::string JavaNameOfDescriptor(std::string_view descriptor);
 // The reverse of JavaNameOfDescriptor.
 std::string DescriptorOf(std::string_view java_name);
 
-// Well-formed UTF-8 from UTF-8 or the JVM's modified UTF-8. Other bytes become U+FFFD.
+// Well-formed UTF-8 from UTF-8 or the JVM's modified UTF-8. Its NUL and other bytes become U+FFFD.
 std::string CleanUtf8(std::string_view bytes);
 
 std::string Utf8FromUtf16(std::u16string_view units);
 
-}  // namespace qtrtrace::import
+}  // namespace qtrtrace

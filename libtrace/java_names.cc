@@ -1,4 +1,4 @@
-#include "libtrace/import/java_names.h"
+#include "libtrace/java_names.h"
 
 #include <kj/encoding.h>
 
@@ -11,7 +11,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 
-namespace qtrtrace::import {
+namespace qtrtrace {
 namespace {
 
 constexpr std::array<std::pair<std::string_view, std::string_view>, 9> kPrimitiveDescriptors = {{
@@ -32,7 +32,7 @@ bool IsSurrogate(char16_t unit) { return (unit & 0xF800) == 0xD800; }
 
 std::string JavaClassName(std::string_view internal_name) {
   if (internal_name.starts_with('[')) return JavaNameOfDescriptor(internal_name);
-  std::string name(internal_name);
+  std::string name = CleanUtf8(internal_name);
   for (size_t i = 0; i < name.size(); ++i) {
     // No Java identifier starts with a digit.
     if (name[i] == '/' && !absl::ascii_isdigit(name[i + 1])) name[i] = '.';
@@ -68,7 +68,7 @@ std::string DescriptorOf(std::string_view java_name) {
 std::string CleanUtf8(std::string_view bytes) {
   if (std::ranges::all_of(bytes, absl::ascii_isascii)) return std::string(bytes);
   // Modified UTF-8 spells NUL in two bytes, and each half of a surrogate pair apart.
-  const std::string plain = absl::StrReplaceAll(std::string(bytes), {{"\xC0\x80", {"\0", 1}}});
+  const std::string plain = absl::StrReplaceAll(std::string(bytes), {{"\xC0\x80", "\uFFFD"}});
   std::u16string units;
   for (size_t begin = 0; begin < plain.size();) {
     const size_t end = std::min(plain.find('\xED', begin + 1), plain.size());
@@ -92,4 +92,4 @@ std::string Utf8FromUtf16(std::u16string_view units) {
   return {text.begin(), text.end()};
 }
 
-}  // namespace qtrtrace::import
+}  // namespace qtrtrace

@@ -1,0 +1,16 @@
+// Tells the user and qtr-record how recording goes.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "recorder/agent/options.h"
+
+namespace qtrtrace::agent {
+
+void ReportTrace(const Options& options, const std::string& path);
+// One line on stderr, about something that is no failure.
+void Report(std::string_view message);
+void ReportError(const Options& options, std::string_view message);
+
+}  // namespace qtrtrace::agent
