@@ -57,6 +57,17 @@ void AddReclaimed(const Collection& collection, ExcessiveGcVerdict& verdict) {
   }
 }
 
+bool IsOpenJ9(const GcSeries& series) {
+  return series.source != "jfr" && series.source != kRecordingSource;
+}
+
+// OpenJ9 judges each failed allocation once. HotSpot lists a young collection that could free
+// nothing apart from the full one that follows it.
+bool IsPrelude(const GcSeries& series, const Collection& collection,
+               const ExcessiveGcVerdict& verdict) {
+  return !IsOpenJ9(series) && !collection.is_global && verdict.bytes_reclaimed == 0;
+}
+
 bool IsExpanded(const GcSeries& series, const Collection& collection) {
   if (!collection.capacity || !collection.max_capacity) return true;
   return static_cast<double>(*collection.capacity) >=
@@ -110,11 +121,14 @@ std::vector<ExcessiveGcVerdict> JudgeCollections(const GcSeries& series, Excessi
     const Collection& collection = series.entries[index].collection;
     ExcessiveGcVerdict& verdict = verdicts[index] = collection.verdict;
     AddReclaimed(collection, verdict);
-    const bool is_timed = collection.start && collection.pause_nanos;
+    // G1 abandons a concurrent cycle, before any pause, when it falls back on a full collection.
+    const bool is_timed = collection.start && collection.pause_nanos &&
+                          (IsOpenJ9(series) || *collection.pause_nanos != 0);
     if (is_timed && !collection.is_requested) {
       in_gc += static_cast<double>(*collection.pause_nanos);
       // Without a moment before it, the first collection would seem to take all the time.
-      if (index != by_end.front() || *collection.start > series.start) {
+      if (!IsPrelude(series, collection, verdict) &&
+          (index != by_end.front() || *collection.start > series.start)) {
         const double outside_gc = std::max(EndOf(collection) - since - in_gc, 0.0);
         verdict.nanos_in_gc = static_cast<uint64_t>(std::min(in_gc, 1e18));
         verdict.nanos_outside_gc = static_cast<uint64_t>(std::min(outside_gc, 1e18));

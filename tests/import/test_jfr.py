@@ -2,6 +2,7 @@ import collections
 import gzip
 import random
 import re
+import struct
 import zipfile
 from pathlib import Path
 
@@ -80,6 +81,16 @@ def java_name(name: str) -> str:
     return (PRIMITIVES.get(element, element[1:-1]) if dimensions else name) + "[]" * dimensions
 
 
+def clock_drift(recording: Path) -> int:
+    """How far the chunks' own clocks disagree. We follow each, and the JDK only the first."""
+    content, offset, origins = recording.read_bytes(), 0, []
+    while offset < len(content):
+        size, _, _, nanos, _, ticks, rate = struct.unpack_from(">7Q", content, offset + 8)
+        origins.append(nanos - ticks * 10**9 // rate)
+        offset += size
+    return max(origins) - min(origins)
+
+
 def assert_equals_jdk(recording: Path, trace: Path, programs: Path) -> None:
     text = output_of(DEFAULT_JDK / "bin/java", "-cp", programs, "PrintRecording", recording)
     theirs, their_collections = [], {}
@@ -113,7 +124,7 @@ def assert_equals_jdk(recording: Path, trace: Path, programs: Path) -> None:
     ours.sort()
     assert [row[:-1] for row in ours] == [row[:-1] for row in theirs]
     origins = [their[-1] - our[-1] for our, their in zip(ours, theirs, strict=True)]
-    assert max(origins, default=0) - min(origins, default=0) <= 2
+    assert max(origins, default=0) - min(origins, default=0) <= clock_drift(recording) + 2
 
     table = rows("gc", trace)
     finished = {row["gc_id"]: row for row in table if row["finished"]}
@@ -183,7 +194,7 @@ def test_own_recordings_equal_what_the_jdk_reads(jdk, collector, programs, tmp_p
     flags = ["-XX:+UnlockExperimentalVMOptions", f"-XX:+Use{collector}GC"]
     if run(jdk / "bin/java", *flags, "-version").returncode != 0:
         pytest.skip("this JDK lacks the collector")
-    recording = record(jdk, programs, tmp_path, *flags)
+    recording = record(jdk, programs, tmp_path, *flags, *["-Xmx128m"] * (collector == "Z"))
     trace = imported(tmp_path, recording, "--strict")
     assert_equals_jdk(recording, trace, programs)
     assert "wörker 😀" in column(rows("samples", trace), "thread")
