@@ -8,6 +8,7 @@
 #include "python/native/job.h"
 #include "qtrtrace/dominators.h"
 #include "qtrtrace/filter.h"
+#include "qtrtrace/locate.h"
 #include "qtrtrace/referrers.h"
 #include "qtrtrace/replay.h"
 #include "qtrtrace/root_paths.h"
@@ -146,11 +147,13 @@ struct HeapSlot {
 };
 
 std::unique_ptr<Job> StartLoading(std::shared_ptr<HeapSlot> slot, SharedReader reader,
-                                  uint64_t position) {
+                                  std::string moment) {
   return std::make_unique<Job>(
-      [slot = std::move(slot), reader = std::move(reader), position](
+      [slot = std::move(slot), reader = std::move(reader), moment = std::move(moment)](
           TableSink& /*sink*/, const Progress& progress) -> absl::StatusOr<bool> {
-        QTR_ASSIGN_OR_RETURN(HeapGraph graph, HeapAt(*reader, position, progress));
+        ReplayCache cache;
+        QTR_ASSIGN_OR_RETURN(const uint64_t position, Locate(*reader, moment, progress, &cache));
+        QTR_ASSIGN_OR_RETURN(HeapGraph graph, HeapAt(*reader, position, progress, &cache));
         slot->heap = std::make_shared<WalkableHeap>(reader, std::move(graph));
         return true;
       });

@@ -112,7 +112,7 @@ class Graph:
 
 class GraphSlot:
     graph: Graph
-    def load(self, reader: Reader, position: int, /) -> Job: ...
+    def load(self, reader: Reader, moment: str, /) -> Job: ...
 
 class Builder:
     position: int

@@ -1,7 +1,9 @@
 """A trace's raw events."""
 
 import functools
+from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 
 EVENT_KINDS: tuple[str, ...] = tuple(_native.event_kinds)
 
+_CHUNKS_AHEAD = 2
 _KIND_NAMES = pa.array(EVENT_KINDS, pa.string())
 _SCHEMA = pa.schema(
     [
@@ -57,13 +60,24 @@ def _read(selection: _native.EventSelection, chunk: int) -> pa.RecordBatch:
     return pa.RecordBatch.from_arrays(arrays, schema=_SCHEMA)
 
 
+def _read_ahead(selection: _native.EventSelection) -> Iterator[pa.RecordBatch]:
+    """Every chunk, decoded on other threads."""
+    with ThreadPoolExecutor(_CHUNKS_AHEAD) as pool:
+        pending: deque[Future[pa.RecordBatch]] = deque()
+        for chunk in selection.chunks():
+            pending.append(pool.submit(_read, selection, chunk))
+            if len(pending) > _CHUNKS_AHEAD:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
 class _EventStream:
     def __init__(self, selection: Selection) -> None:
         self.schema = _SCHEMA
         self.notes = list(filter(None, [selection.source.reader.loss]))
         self.passed = True
-        opened = selection.open()
-        self._batches = filter(len, (_read(opened, chunk) for chunk in opened.chunks()))
+        self._batches = filter(len, _read_ahead(selection.open()))
 
     def __iter__(self) -> Iterator[pa.RecordBatch]:
         return self

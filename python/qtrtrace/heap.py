@@ -73,14 +73,21 @@ class Heap(Table):
     """
 
     def __init__(self, source: Source, arguments: dict[str, object]) -> None:
-        self.position = source.locate(str(arguments["at"]))
-        super().__init__(functools.partial(source.run, "heap", arguments | {"at": self.position}))
+        at = str(arguments["at"])
+        # The peak takes a replay to find, which is cheaper as a part of the question itself.
+        self._at = at if at == "peak" else str(source.locate(at))
+        super().__init__(functools.partial(source.run, "heap", arguments | {"at": self._at}))
         self._source = source
+
+    @functools.cached_property
+    def position(self) -> int:
+        """The event after which this is the heap."""
+        return self._source.locate(self._at)
 
     @functools.cached_property
     def _graph(self) -> _native.Graph:
         slot = _native.GraphSlot()
-        Table(lambda: self._source.stream(lambda reader: slot.load(reader, self.position))).begin()
+        Table(lambda: self._source.stream(lambda reader: slot.load(reader, self._at))).begin()
         return slot.graph
 
     def __getstate__(self) -> dict[str, object]:
@@ -112,5 +119,5 @@ class Heap(Table):
     def object(self, id: int) -> HeapObject:
         """The object with this id. Raises KeyError if it is not alive at this moment."""
         if (node := self._graph.node_of(id)) is None:
-            raise KeyError(f"object {id} is not alive at event {self.position}")
+            raise KeyError(f"object {id} is not alive at {self._at}")
         return HeapObject(self._graph, node)

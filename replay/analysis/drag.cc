@@ -15,10 +15,11 @@ class DragMeter final : public ReplayObserver {
       : filter_(filter), grouping_(grouping), rows_(grouping.size()) {}
 
   Hooks hooks() const override {
-    return {.events = kBirthKinds |
-                      KindMask({EventKind::kUse, EventKind::kFieldStore, EventKind::kElementStore,
-                                EventKind::kCopy, EventKind::kEnter})};
+    return {.events = kBirthKinds | KindMask({EventKind::kFieldStore, EventKind::kElementStore,
+                                              EventKind::kCopy}),
+            .latest_events = KindMask({EventKind::kUse, EventKind::kEnter})};
   }
+
   void OnStart(const ReplayState& state) override { state_ = &state; }
 
   // Being stored somewhere is no use of an object; being stored into is.

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "qtrtrace/event_batch.h"
@@ -25,8 +27,27 @@ struct Agenda {
     return (marks[object / 64] >> (object % 64) & 1) != 0;
   }
 
-  // Lists the events in [begin, end) that are of the given kinds or hold a last mention. `out` must
-  // have room for them all. Moves the cursor from `begin` to `end`.
+  // Sets `wanted`: the last mentions, and at least each object's last event of the given kinds.
+  void Want(uint32_t latest_kinds) {
+    wanted = marks;
+    if (latest_kinds == 0 || batch.objects.empty()) return;
+    constexpr uint32_t kRemembered = 1 << 13;
+    std::vector<Handle> named_later(kRemembered + 1);  // The last absorbs the other kinds.
+    size_t entry = batch.objects.size();
+    for (auto op = batch.ops.rbegin(); op != batch.ops.rend(); ++op) {
+      if (KindOf(*op) == EventKind::kRecycle) std::ranges::fill(named_later, 0);
+      const uint32_t objects = Cursor{StepOf(*op)}.objects();
+      entry -= objects;
+      const Handle object = batch.objects[std::min(entry, batch.objects.size() - 1)];
+      const uint32_t counts = latest_kinds >> static_cast<int>(KindOf(*op)) & objects & 1;
+      const uint32_t place = kRemembered - counts * (kRemembered - object % kRemembered);
+      const uint32_t is_new = std::exchange(named_later[place], object) != object ? 1 : 0;
+      wanted[entry / 64] |= uint64_t{counts & is_new} << (entry % 64);
+    }
+  }
+
+  // Lists the events in [begin, end) that are of the given kinds or are wanted. `out` must have
+  // room for them all. Moves the cursor from `begin` to `end`.
   std::span<const Task> Select(uint32_t begin, uint32_t end, uint32_t kinds, Cursor& cursor,
                                Task* out) const {
     Task* next = out;
@@ -35,7 +56,7 @@ struct Agenda {
       const Op op = batch.ops[event];
       const uint64_t step = StepOf(op);
       *next = {event, op, at};
-      const uint64_t last = marks[at.objects() / 64] >> (at.objects() % 64) & step;
+      const uint64_t last = wanted[at.objects() / 64] >> (at.objects() % 64) & step;
       next += (kinds >> static_cast<int>(KindOf(op)) | last) & 1;
       at.word += step;
     }
@@ -44,7 +65,8 @@ struct Agenda {
   }
 
   EventBatch batch;
-  std::vector<uint64_t> marks;
+  std::vector<uint64_t> marks;  // Each has a bit for each entry of the objects column.
+  std::vector<uint64_t> wanted;
 };
 
 }  // namespace qtrtrace

@@ -26,11 +26,15 @@ Mutator::Mutator(const Definitions& definitions, const Foresight& foresight,
   for (ReplayObserver* observer : observers) {
     const Hooks hooks = observer->hooks();
 
-    hooked_kinds_ |= hooks.events;
-    if (hooks.events != 0) event_observers_.emplace_back(observer, hooks.events);
+    const uint32_t kinds = hooks.events | hooks.latest_events;
+    hooked_kinds_ |= kinds;
+    // Only an event that names one object can be skipped.
+    task_kinds_ |= hooks.events |
+                   (hooks.latest_events &
+                    KindMask({EventKind::kEnterStatic, EventKind::kExit, EventKind::kCollection}));
+    if (kinds != 0) event_observers_.emplace_back(observer, kinds);
     if (hooks.stores) store_observers_.push_back(observer);
   }
-  task_kinds_ = ~kPassiveKinds | hooked_kinds_;
 }
 
 inline ObjectIndex Mutator::Resolve(Handle handle) {

@@ -35,6 +35,8 @@ class Mutator final : public ReplayState {
 
   // Explicit roots, then the VM's roots at the last snapshot. A node is an ObjectIndex.
   std::vector<HeapGraph::Root> KnownRoots();
+  // For Agenda::Want.
+  uint32_t latest_kinds() const { return hooked_kinds_ & ~task_kinds_; }
   uint64_t birth_count() const { return birth_count_; }
   uint64_t never_born_count() const { return never_born_count_; }
   uint64_t born_twice_count() const { return born_twice_count_; }
@@ -94,7 +96,7 @@ class Mutator final : public ReplayState {
 
   KnownFrames frames_;
   bool knows_frames_ = false;
-  uint32_t task_kinds_ = 0;
+  uint32_t task_kinds_ = ~kPassiveKinds;
   uint32_t hooked_kinds_ = 0;
   std::vector<std::pair<ReplayObserver*, uint32_t>> event_observers_;  // With their kinds.
   std::vector<ReplayObserver*> store_observers_;

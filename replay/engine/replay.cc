@@ -48,10 +48,12 @@ class Replayer {
       chunks = chunks.first(chunks.size() - 1);
     }
     std::vector<Agenda> agendas(ReadAheadDepth());
-    const auto read = [&](size_t i) {
+    const auto read = [&, latest_kinds = mutator_.latest_kinds()](size_t i) {
       Agenda& agenda = agendas[i % agendas.size()];
       QTR_RETURN_IF_ERROR(trace_.ReadEvents(chunks[i], agenda.batch));
-      return foresight_.last_mentions.Get(i, agenda.marks);
+      QTR_RETURN_IF_ERROR(foresight_.last_mentions.Get(i, agenda.marks));
+      agenda.Want(latest_kinds);
+      return absl::OkStatus();
     };
     std::vector<ChunkFrames> frames(agendas.size());
     const auto follow_calls = [&](size_t i) {

@@ -176,6 +176,26 @@ TEST_F(LifetimeTest, HooksSeeStoresWithTheirOldValues) {
   EXPECT_EQ(hooks.log, "[0] 0>2; [1] 0>3; use 1 at 5; [1] 3>2; [2] 0>3; ");
 }
 
+TEST_F(LifetimeTest, LatestEventsKeepEachObjectsLast) {
+  struct LatestUses final : ReplayObserver {
+    Hooks hooks() const override { return {.latest_events = KindMask({EventKind::kUse})}; }
+    void OnEvent(const Event& event, ObjectIndex /*first*/, ObjectIndex /*second*/) override {
+      positions.push_back(event.position);
+    }
+    std::vector<uint64_t> positions;
+  } uses;
+  const Handle first = trace_->New(pair_);
+  const Handle second = trace_->New(pair_);
+  for (const Handle object : {first, second, first, first})
+    trace_->Add(EventKind::kUse, 0, {object});
+  trace_->Store(first, 0, second);
+  trace_->Add(EventKind::kRecycle);
+  trace_->Add(EventKind::kBirth, pair_, {first});
+  trace_->Add(EventKind::kUse, 0, {first});
+  Must(Replay(trace_.Finish(), uses));
+  EXPECT_THAT(uses.positions, ElementsAre(3, 5, 9));
+}
+
 TEST_F(LifetimeTest, ProgressCanCancel) {
   trace_->New(pair_);
   ReplayObserver nobody;

@@ -65,6 +65,8 @@ inline constexpr uint32_t kAllKinds = (uint32_t{1} << kEventKindCount) - 1;
 // What an observer wants beyond births and deaths. A replay does only what some observer wants.
 struct Hooks {
   uint32_t events = 0;  // A KindMask for OnEvent.
+  // Further kinds for OnEvent, which may skip one whose object a later one of these kinds names.
+  uint32_t latest_events = 0;
   bool stores = false;  // OnStore.
   // ReplayState::FrameOf and Death::method. An exit that the trace lacks is made up when an outer
   // frame exits or catches, or the thread ends; an exit without an entry is dropped.
