@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from . import _display, _parquet
+from ._pandas import to_frame
 from ._stream import Stream
 from ._types import StrPath
 from .errors import TraceWarning
@@ -171,24 +172,3 @@ class Table:
 
     def _repr_html_(self) -> str:
         return self._preview().as_html()
-
-
-def _with_last_dictionary(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Each batch's names begin with the earlier ones, which spares Arrow merging them."""
-    if column.num_chunks < 2 or not pa.types.is_dictionary(column.type):
-        return column
-    names = column.chunks[-1].dictionary
-    return pa.chunked_array(
-        pa.DictionaryArray.from_arrays(chunk.indices, names, safe=False) for chunk in column.chunks
-    )
-
-
-def to_frame(table: pa.Table) -> "pandas.DataFrame":
-    import pandas
-
-    table = pa.table(list(map(_with_last_dictionary, table.columns)), schema=table.schema)
-
-    frame: pandas.DataFrame = table.to_pandas(
-        types_mapper=lambda kind: None if pa.types.is_dictionary(kind) else pandas.ArrowDtype(kind)
-    )
-    return frame
