@@ -127,6 +127,9 @@ Handle Heap::Session::Meet(jobject object, const Birthplace& birthplace) {
     log_.Log(EventKind::kBirth, site, {handle});
   }
   if (type.kind != TypeKind::kPrimitiveArray) {
+    // Before JDK 17, -Xcheck:jni warns of more than a few references that were not asked for.
+    constexpr size_t kFewReferences = 8;
+    if (unscanned_.size() == kFewReferences) jni_->EnsureLocalCapacity(kMostLocalReferences);
     unscanned_.push_back({jni_->NewLocalRef(object), handle, &type});
   }
   return handle;

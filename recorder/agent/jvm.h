@@ -96,13 +96,12 @@ struct MethodName {
   std::string descriptor;
 };
 
+inline constexpr jint kMostLocalReferences = 65536;  // That HotSpot grants.
+
 // Frees the local references made in its scope.
 class LocalFrame {
  public:
-  explicit LocalFrame(JNIEnv* jni) : jni_(jni) {
-    constexpr jint kMostThatHotSpotGrants = 65536;
-    jni->PushLocalFrame(kMostThatHotSpotGrants);
-  }
+  explicit LocalFrame(JNIEnv* jni) : jni_(jni) { jni->PushLocalFrame(kMostLocalReferences); }
   ~LocalFrame() { jni_->PopLocalFrame(nullptr); }
   LocalFrame(const LocalFrame&) = delete;
   LocalFrame& operator=(const LocalFrame&) = delete;

@@ -29,7 +29,8 @@ def drain(table):
     for batch in table.batches():
         pass
 start = time.perf_counter()
-trace = qtrtrace.open(sys.argv[1])
+path = sys.argv[1]
+trace = qtrtrace.open(path) if "trace." in sys.argv[2].replace("qtrtrace.", "") else None
 result = eval(sys.argv[2])
 print(time.perf_counter() - start)
 """
@@ -53,7 +54,7 @@ def subcommand(name: str, trace: str, *operands: str | int, **options: str | int
     words += [f"--{option}={value}" for option, value in options.items()]
     call = f"drain(trace.{name}(*{operands!r}, **{options!r}))"
     if name == "import":
-        call = f"qtrtrace.import_([trace], **{options!r})"
+        call = f"qtrtrace.import_([path], **{options!r})"
     return Question(f"{name} {options.get('to', '')}".strip(), words, call)
 
 
