@@ -11,7 +11,7 @@ constexpr size_t kMaxConstructors = 32;
 constexpr size_t kFewestFrames = 16;
 
 constexpr auto kDepthSteps = [] {
-  std::array<int8_t, 1 << kKindBits> steps{};
+  std::array<int, 1 << kKindBits> steps{};
   for (const EventKind kind : {EventKind::kEnter, EventKind::kEnterStatic}) {
     steps[static_cast<size_t>(kind)] = 1;
   }
