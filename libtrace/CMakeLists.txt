@@ -8,7 +8,6 @@ add_library(qtrtrace_trace STATIC
   event_batch.cc
   event_decoder.cc
   event_encoder.cc
-  file.cc
   frame.cc
   java_names.cc
   read_ahead.cc
@@ -22,6 +21,7 @@ target_include_directories(qtrtrace_trace
   PRIVATE ${PROJECT_SOURCE_DIR} ${XXHASH_INCLUDE_DIR})
 target_link_libraries(qtrtrace_trace
   PUBLIC absl::function_ref absl::status absl::statusor
-  PRIVATE qtrtrace_schema absl::strings PkgConfig::zstd Threads::Threads)
+  PRIVATE qtrtrace_platform qtrtrace_schema absl::strings PkgConfig::zstd Threads::Threads)
 
 add_subdirectory(import)
+add_subdirectory(platform)

@@ -1,13 +1,12 @@
 #include "qtrtrace/staged_file.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <cerrno>
+#include <cstdio>
 #include <random>
 #include <system_error>
 
 #include "absl/strings/str_cat.h"
+#include "libtrace/platform/paths.h"
 
 namespace qtrtrace {
 
@@ -31,14 +30,12 @@ absl::StatusOr<StagedFile> StagedFile::Create(const fs::path& destination, bool 
   const fs::path target = fs::exists(existing) ? fs::canonical(destination, error) : destination;
   if (target.empty()) return unwritable(ENOENT);
   fs::path staged = absl::StrCat(target.string(), ".", absl::Hex(std::random_device()()), ".part");
-  const int descriptor = open(staged.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-  if (descriptor < 0) return unwritable(errno);
-  close(descriptor);
+  if (const std::error_code failure = MakeEmptyFile(staged)) return unwritable(failure.value());
   return StagedFile(target, std::move(staged));
 }
 
 StagedFile::~StagedFile() {
-  if (!staged_.empty()) unlink(staged_.c_str());
+  if (!staged_.empty()) std::remove(staged_.c_str());
 }
 
 absl::Status StagedFile::Commit() {

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "libtrace/definitions_codec.h"
-#include "libtrace/file.h"
 #include "libtrace/frame.h"
 #include "libtrace/message.h"
+#include "libtrace/platform/file.h"
 #include "qtrtrace/status_macros.h"
 #include "schema/trace.capnp.h"
 

@@ -13,20 +13,20 @@ add_library(qtr_instrument STATIC
   classfile/code_encoder.cc
   classfile/constant_pool.cc
   classfile/descriptor.cc
-  classfile/liveness.cc
+  classfile/flow/liveness.cc
   classfile/stack_map.cc
-  classfile/subroutines.cc
+  classfile/flow/subroutines.cc
   instrument/assembler.cc
   instrument/catalog.cc
-  instrument/class_index.cc
+  instrument/plan/class_index.cc
   instrument/class_rewriter.cc
-  instrument/effects.cc
-  instrument/jdk_methods.cc
-  instrument/method_body.cc
+  instrument/plan/effects.cc
+  instrument/plan/jdk_methods.cc
+  instrument/plan/method_body.cc
   instrument/method_rewriter.cc
-  instrument/operand_stack.cc
+  instrument/plan/operand_stack.cc
   instrument/probe_emitter.cc
-  instrument/release_plan.cc)
+  instrument/plan/release_plan.cc)
 target_include_directories(qtr_instrument PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(qtr_instrument PUBLIC qtrtrace_trace absl::flat_hash_map absl::inlined_vector)
 

@@ -47,6 +47,7 @@ target_sources(qtrtrace PRIVATE $<TARGET_OBJECTS:qtrtrace_trace>)
 target_link_libraries(qtrtrace
   PUBLIC absl::function_ref absl::status absl::statusor
   PRIVATE
+    qtrtrace_platform
     qtrtrace_trace
     qtrtrace_schema
     absl::flat_hash_map

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "absl/hash/hash.h"
-#include "recorder/instrument/probes.h"
+#include "recorder/probes/probes.h"
 
 namespace qtrtrace::agent {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "recorder/agent/jvm.h"
-#include "recorder/classfile/liveness.h"
+#include "recorder/classfile/flow/liveness.h"
 
 namespace qtrtrace::agent {
 

@@ -9,7 +9,7 @@
 #include "recorder/agent/recorder.h"
 #include "recorder/agent/stack_growth.h"
 #include "recorder/agent/thread_context.h"
-#include "recorder/instrument/jdk_methods.h"
+#include "recorder/instrument/plan/jdk_methods.h"
 
 namespace qtrtrace::agent {
 namespace {

@@ -22,7 +22,7 @@
 #include "recorder/agent/snapshots.h"
 #include "recorder/agent/vm_settings.h"
 #include "recorder/instrument/class_rewriter.h"
-#include "recorder/instrument/probes.h"
+#include "recorder/probes/probes.h"
 
 namespace qtrtrace::agent {
 

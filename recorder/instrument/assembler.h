@@ -7,7 +7,7 @@
 
 #include "recorder/classfile/code.h"
 #include "recorder/classfile/local_set.h"
-#include "recorder/instrument/probes.h"
+#include "recorder/probes/probes.h"
 
 namespace qtrtrace::instrument {
 

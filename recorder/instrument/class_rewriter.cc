@@ -2,10 +2,10 @@
 
 #include "libtrace/java_names.h"
 #include "recorder/classfile/descriptor.h"
-#include "recorder/classfile/subroutines.h"
+#include "recorder/classfile/flow/subroutines.h"
 #include "recorder/instrument/class_context.h"
-#include "recorder/instrument/jdk_methods.h"
 #include "recorder/instrument/method_rewriter.h"
+#include "recorder/instrument/plan/jdk_methods.h"
 
 namespace qtrtrace::instrument {
 namespace {

@@ -8,7 +8,7 @@
 #include "absl/functional/function_ref.h"
 #include "qtrtrace/definitions.h"
 #include "recorder/instrument/catalog.h"
-#include "recorder/instrument/class_index.h"
+#include "recorder/instrument/plan/class_index.h"
 
 namespace qtrtrace::instrument {
 

@@ -6,10 +6,10 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "recorder/classfile/stack_map.h"
-#include "recorder/instrument/jdk_methods.h"
-#include "recorder/instrument/operand_stack.h"
+#include "recorder/instrument/plan/jdk_methods.h"
+#include "recorder/instrument/plan/operand_stack.h"
+#include "recorder/instrument/plan/release_plan.h"
 #include "recorder/instrument/probe_emitter.h"
-#include "recorder/instrument/release_plan.h"
 
 namespace qtrtrace::instrument {
 namespace {

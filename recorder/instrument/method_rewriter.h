@@ -2,7 +2,7 @@
 
 #include "recorder/classfile/code.h"
 #include "recorder/instrument/class_context.h"
-#include "recorder/instrument/method_body.h"
+#include "recorder/instrument/plan/method_body.h"
 
 namespace qtrtrace::instrument {
 

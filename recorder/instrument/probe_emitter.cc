@@ -2,7 +2,7 @@
 
 #include "libtrace/java_names.h"
 #include "recorder/classfile/descriptor.h"
-#include "recorder/instrument/jdk_methods.h"
+#include "recorder/instrument/plan/jdk_methods.h"
 
 namespace qtrtrace::instrument {
 

@@ -6,8 +6,8 @@
 
 #include "recorder/instrument/assembler.h"
 #include "recorder/instrument/class_context.h"
-#include "recorder/instrument/method_body.h"
-#include "recorder/instrument/operand_stack.h"
+#include "recorder/instrument/plan/method_body.h"
+#include "recorder/instrument/plan/operand_stack.h"
 
 namespace qtrtrace::instrument {
 

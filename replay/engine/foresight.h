@@ -8,7 +8,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/status/statusor.h"
-#include "libtrace/file.h"
+#include "libtrace/platform/file.h"
 #include "qtrtrace/lifetime.h"
 #include "qtrtrace/progress.h"
 #include "qtrtrace/trace_reader.h"

@@ -1,11 +1,11 @@
 #include "replay/engine/object_graph.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <new>
 #include <utility>
+
+#include "libtrace/platform/memory.h"
 
 namespace qtrtrace {
 namespace {
@@ -26,7 +26,7 @@ ObjectGraph::~ObjectGraph() {
   for (Node& node : std::span(nodes_, index_limit_)) {
     if (node.slot_count > Node::kInlineSlots) FreeSlots(node);
   }
-  munmap(nodes_, node_capacity_ * sizeof(Node));
+  FreePages(nodes_, node_capacity_ * sizeof(Node));
 }
 
 void ObjectGraph::Reserve(size_t more) {
@@ -36,12 +36,10 @@ void ObjectGraph::Reserve(size_t more) {
   // Remapping grows the array without copying it, and untouched pages cost nothing.
   const size_t capacity = std::max(kFewestNodes, std::bit_ceil(needed));
   const size_t bytes = capacity * sizeof(Node);
-  void* memory = nodes_ == nullptr
-                     ? mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
-                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)
-                     : mremap(nodes_, node_capacity_ * sizeof(Node), bytes, MREMAP_MAYMOVE);
-  if (memory == MAP_FAILED) throw std::bad_alloc();
-  madvise(memory, bytes, MADV_HUGEPAGE);
+  void* memory = nodes_ == nullptr ? ReservePages(bytes)
+                                   : GrowPages(nodes_, node_capacity_ * sizeof(Node), bytes);
+  if (memory == nullptr) throw std::bad_alloc();
+  PreferHugePages(memory, bytes);
   nodes_ = static_cast<Node*>(memory);
   node_capacity_ = capacity;
 }

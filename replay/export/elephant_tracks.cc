@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
-#include "libtrace/file.h"
 #include "libtrace/java_names.h"
+#include "libtrace/platform/file.h"
 #include "qtrtrace/life_order.h"
 #include "qtrtrace/status_macros.h"
 #include "replay/engine/handle_set.h"

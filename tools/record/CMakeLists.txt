@@ -2,7 +2,7 @@ find_package(CLI11 REQUIRED)
 
 add_library(qtr_recording STATIC jvm_logs.cc recording.cc)
 target_include_directories(qtr_recording PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(qtr_recording PUBLIC absl::status absl::statusor absl::strings PRIVATE qtrtrace)
+target_link_libraries(qtr_recording PUBLIC qtrtrace_platform absl::strings PRIVATE qtrtrace)
 
 # Every process of a recorded command loads this, so it must not bring the C++ runtime with it.
 add_library(qtr_preload MODULE preload.cc)
@@ -12,7 +12,7 @@ target_link_options(qtr_preload PRIVATE -fno-sanitize=all LINKER:--as-needed)
 target_link_libraries(qtr_preload PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(qtr_preload PROPERTIES CXX_VISIBILITY_PRESET hidden)
 
-add_executable(qtr-record main.cc child_process.cc)
+add_executable(qtr-record main.cc)
 target_compile_definitions(qtr-record PRIVATE
   QTRTRACE_VERSION="${PROJECT_VERSION}"
   QTRTRACE_LIBDIR_FROM_BINDIR="${libdir_from_bindir}")

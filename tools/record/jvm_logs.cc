@@ -1,41 +1,15 @@
 #include "tools/record/jvm_logs.h"
 
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <array>
-#include <cerrno>
 #include <set>
 #include <system_error>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "libtrace/platform/child_process.h"
+#include "libtrace/platform/paths.h"
 #include "qtrtrace/import.h"
 
 namespace qtrtrace {
-namespace {
-
-bool JavaAccepts(std::string java, std::string option) {
-  std::string version = "-version";
-  const std::array<char*, 4> arguments = {java.data(), option.data(), version.data(), nullptr};
-  posix_spawn_file_actions_t quiet;
-  posix_spawn_file_actions_init(&quiet);
-  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
-    posix_spawn_file_actions_addopen(&quiet, stream, "/dev/null", O_WRONLY, 0);
-  }
-  const std::array<char*, 1> no_environment = {nullptr};  // It may name agents.
-  pid_t process = 0;
-  const int error = posix_spawnp(&process, java.c_str(), &quiet, nullptr, arguments.data(),
-                                 no_environment.data());
-  posix_spawn_file_actions_destroy(&quiet);
-  int status = -1;
-  return error == 0 && waitpid(process, &status, 0) == process && status == 0;
-}
-
-}  // namespace
 
 absl::Status JvmLogs::Enable(const std::vector<std::string>& kinds,
                              const std::filesystem::path& folder,
@@ -51,15 +25,13 @@ absl::Status JvmLogs::Enable(const std::vector<std::string>& kinds,
                         file);
       // JFR announces itself on the program's stdout. Older JDKs cannot be told not to.
       const std::string silence = "-Xlog:jfr+startup=off";
-      if (JavaAccepts(command.front(), silence)) options.push_back(silence);
+      if (SucceedsQuietly({command.front(), silence, "-version"})) options.push_back(silence);
     } else {
       return absl::InvalidArgumentError("--with takes jfr and jit, not " + kind);
     }
   }
   // The logs hold the command line, and with it any secrets.
-  if (mkdir(folder.c_str(), S_IRWXU) != 0) {
-    return absl::ErrnoToStatus(errno, "cannot create " + folder.string());
-  }
+  if (absl::Status status = MakePrivateFolder(folder); !status.ok()) return status;
   folder_ = folder;
   command.insert(command.begin() + 1, options.begin(), options.end());
   return absl::OkStatus();

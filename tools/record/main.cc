@@ -1,15 +1,12 @@
 // qtr-record: runs a command with the recording agent in its JVMs.
 
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <CLI/CLI.hpp>
 #include <filesystem>
 #include <iostream>
 #include <string>
 #include <utility>
 
-#include "tools/record/child_process.h"
+#include "libtrace/platform/child_process.h"
 #include "tools/record/recording.h"
 
 namespace qtrtrace {
@@ -78,7 +75,7 @@ void DeclareOptions(CLI::App& app, RecordOptions& options) {
 // The libraries are in ../lib in the build tree, and where the installation put them otherwise.
 fs::path LibraryDir() {
   std::error_code ignored;
-  const fs::path bin = fs::read_symlink("/proc/self/exe", ignored).parent_path();
+  const fs::path bin = CurrentExecutable().parent_path();
   const fs::path installed = (bin / QTRTRACE_LIBDIR_FROM_BINDIR).lexically_normal();
   return fs::exists(installed / "libqtr_agent.so", ignored) ? installed : bin.parent_path() / "lib";
 }
@@ -86,7 +83,7 @@ fs::path LibraryDir() {
 void Report(const Recording& recording, const RecordOutcome& outcome) {
   const bool agent_said_so = absl::IsAborted(outcome.status) && recording.is_direct();
   if (!outcome.status.ok() && !agent_said_so) Complain(outcome.status.message());
-  if (isatty(STDERR_FILENO) == 0) return;
+  if (!IsTerminal(Stream::kError)) return;
   for (const fs::path& trace : outcome.traces) {
     std::error_code error;
     const uintmax_t bytes = fs::file_size(trace, error);
@@ -103,19 +100,20 @@ int Record(const RecordOptions& options) {
     return absl::IsInvalidArgument(prepared.status()) ? kWrongUsage : kRecordingFailed;
   }
   std::unique_ptr<Recording> recording = *std::move(prepared);
-  const absl::StatusOr<pid_t> child = StartChild(recording->command(), recording->environment());
+  const absl::StatusOr<ProcessId> child =
+      StartChild(recording->command(), recording->environment());
   if (!child.ok()) {
     Complain(std::string(child.status().message()) + "; check the command and PATH");
     return absl::IsNotFound(child.status()) ? kNoSuchCommand : kCannotRun;
   }
   recording->Started();
 
-  const int status = AwaitChild(*child);
+  const Exit ended = AwaitChild(*child);
   const RecordOutcome outcome = recording->Outcome();
   Report(*recording, outcome);
   recording->Close();
-  if (WIFSIGNALED(status)) DieBySignal(WTERMSIG(status));
-  return WEXITSTATUS(status) == 0 && !outcome.status.ok() ? kRecordingFailed : WEXITSTATUS(status);
+  if (ended.signal != 0) DieBySignal(ended.signal);
+  return ended.status == 0 && !outcome.status.ok() ? kRecordingFailed : ended.status;
 }
 
 int Main(int argc, char** argv) {

@@ -1,12 +1,8 @@
 #include "tools/record/recording.h"
 
-#include <unistd.h>
-
 #include <cerrno>
 #include <cmath>
 #include <cstdio>
-#include <cstdlib>
-#include <cstring>
 #include <fstream>
 #include <system_error>
 #include <utility>
@@ -15,6 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
+#include "libtrace/platform/paths.h"
 #include "tools/record/java_arguments.h"
 
 namespace qtrtrace {
@@ -63,7 +60,7 @@ absl::Status CheckOptions(const RecordOptions& options) {
   }
   for (const char* library : {kAgentLibrary, kPreloadLibrary}) {
     const fs::path path = options.library_dir / library;
-    if (access(path.c_str(), R_OK) != 0) {
+    if (!IsReadable(path)) {
       return absl::FailedPreconditionError(
           absl::StrCat(path.string(), " is missing; build or install qtrtrace again"));
     }
@@ -83,22 +80,12 @@ absl::Status CheckWritable(const Output& output, bool force) {
     return absl::AlreadyExistsError(
         absl::StrCat(name, " exists; choose another name or add --force"));
   }
-  if (access((output.path.parent_path() / ".").c_str(), W_OK | X_OK) != 0) {
-    const int error = errno;
-    return {absl::ErrnoToStatusCode(error),
-            absl::StrCat("cannot write ", name, ": ", std::strerror(error),
+  if (const std::error_code error = CheckWritableFolder(output.path.parent_path())) {
+    return {absl::ErrnoToStatusCode(error.value()),
+            absl::StrCat("cannot write ", name, ": ", error.message(),
                          "; choose a folder that exists and is writable")};
   }
   return absl::OkStatus();
-}
-
-// Makes an empty file whose name starts with `prefix`.
-absl::StatusOr<fs::path> MakeUniqueFile(const fs::path& prefix) {
-  std::string name = prefix.string() + "XXXXXX";
-  const int file = mkstemp(name.data());
-  if (file < 0) return absl::ErrnoToStatus(errno, absl::StrCat("cannot create ", name));
-  close(file);
-  return name;
 }
 
 std::string AgentArgument(const RecordOptions& options, const Output& output,
@@ -160,7 +147,7 @@ Recording::Recording(const RecordOptions& options)
 void Recording::Close() {
   logs_.Remove();
   if (!set_aside_.empty()) std::rename(std::exchange(set_aside_, {}).c_str(), replaced_.c_str());
-  if (!status_file_.empty()) unlink(std::exchange(status_file_, {}).c_str());
+  if (!status_file_.empty()) std::remove(std::exchange(status_file_, {}).c_str());
 }
 
 bool Recording::is_direct() const { return fs::path(command_.front()).filename() == "java"; }
@@ -196,7 +183,7 @@ absl::Status Recording::SetAside(const fs::path& trace) {
   if (!aside.ok()) return aside.status();
   if (std::rename(trace.c_str(), aside->c_str()) != 0) {
     absl::Status status = absl::ErrnoToStatus(errno, "cannot replace " + trace.string());
-    unlink(aside->c_str());
+    std::remove(aside->c_str());
     return status;
   }
   replaced_ = trace;
@@ -205,7 +192,7 @@ absl::Status Recording::SetAside(const fs::path& trace) {
 }
 
 void Recording::Started() {
-  if (!set_aside_.empty()) unlink(set_aside_.c_str());
+  if (!set_aside_.empty()) std::remove(set_aside_.c_str());
   set_aside_.clear();
 }
 

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -11,11 +10,10 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "libtrace/platform/process.h"
 #include "tools/record/jvm_logs.h"
 
 namespace qtrtrace {
-
-using Environment = std::map<std::string, std::string>;
 
 // Which of a command's JVMs are recorded.
 enum class Reach : uint8_t {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <chrono>
 #include <iostream>
@@ -9,6 +7,7 @@
 #include <string_view>
 #include <utility>
 
+#include "libtrace/platform/process.h"
 #include "qtrtrace/table.h"
 
 namespace qtrtrace {
@@ -36,7 +35,7 @@ class ProgressBar final : public TableSink {
   absl::Status Write(TableBatch batch) override {
     Wipe();
     // Rows that go to the terminal, or to a pager on it, show progress themselves.
-    if (isatty(STDOUT_FILENO) != 0 || lseek(STDOUT_FILENO, 0, SEEK_CUR) < 0) enabled_ = false;
+    if (IsTerminal(Stream::kOutput) || !CanSeek(Stream::kOutput)) enabled_ = false;
     return sink_.Write(std::move(batch));
   }
   absl::Status End() override {
@@ -57,7 +56,7 @@ class ProgressBar final : public TableSink {
   }
 
   TableSink& sink_;
-  bool enabled_ = isatty(STDERR_FILENO) != 0;
+  bool enabled_ = IsTerminal(Stream::kError);
   bool drawn_ = false;
   Clock::time_point next_draw_ = Clock::now() + std::chrono::milliseconds(300);
 };

@@ -6,11 +6,11 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "libtrace/file.h"
 #include "libtrace/import/elephant_tracks/catalog.h"
 #include "libtrace/import/elephant_tracks/name_files.h"
 #include "libtrace/import/elephant_tracks/translator.h"
 #include "libtrace/import/worker.h"
+#include "libtrace/platform/file.h"
 #include "qtrtrace/status_macros.h"
 
 namespace qtrtrace::import {

@@ -1,4 +1,4 @@
-#include "libtrace/file.h"
+#include "libtrace/platform/file.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

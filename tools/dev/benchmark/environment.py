@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[3]
 BUILD = ROOT / "build"
 RECORD = str(BUILD / "bin/qtr-record")
 REPLAY = str(BUILD / "bin/qtr-replay")
@@ -24,9 +24,9 @@ def output_of(*command: str | Path, cwd: Path | None = None) -> str:
 
 
 def set_up(function: str, *arguments: str | Path) -> None:
-    """Calls a function of tools/setup.sh."""
+    """Calls a function of tools/dev/setup.sh."""
     script = 'set -euo pipefail; source "$0"; "$@"'
-    command = ("bash", "-c", script, ROOT / "tools/setup.sh", function, *arguments)
+    command = ("bash", "-c", script, ROOT / "tools/dev/setup.sh", function, *arguments)
     if subprocess.run(command).returncode:
         raise BenchError(f"set-up failed in {function}")
 

@@ -1,4 +1,4 @@
-#include "recorder/instrument/class_index.h"
+#include "recorder/instrument/plan/class_index.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "recorder/instrument/method_body.h"
+#include "recorder/instrument/plan/method_body.h"
 
 #include <algorithm>
 

@@ -5,8 +5,8 @@
 
 #include "qtrtrace/definitions.h"
 #include "recorder/classfile/code.h"
-#include "recorder/classfile/liveness.h"
-#include "recorder/instrument/effects.h"
+#include "recorder/classfile/flow/liveness.h"
+#include "recorder/instrument/plan/effects.h"
 
 namespace qtrtrace::instrument {
 

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "recorder/classfile/class_file.h"
-#include "recorder/instrument/effects.h"
+#include "recorder/instrument/plan/effects.h"
 
 namespace qtrtrace::instrument {
 

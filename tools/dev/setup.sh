@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Installs what tools/demo, check and bench need and is missing, and says so. They source this file.
 
-root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/qtrtrace
 
 say() { printf '== %s\n' "$*" >&2; }
@@ -67,15 +67,15 @@ need_test_programs() {
   [[ -z ${QTRTRACE_LONG:-} ]] || need_suite "$root/tests/programs"
 }
 
-# Puts a virtual environment with tools/requirements.txt first on PATH.
+# Puts a virtual environment with tools/dev/requirements.txt first on PATH.
 need_python_tools() {
   local venv=$cache/venv
-  if ! cmp -s "$root/tools/requirements.txt" "$venv/requirements.txt"; then
+  if ! cmp -s "$root/tools/dev/requirements.txt" "$venv/requirements.txt"; then
     need_packages python3-dev python3-venv
-    say "Installing tools/requirements.txt into $venv"
+    say "Installing tools/dev/requirements.txt into $venv"
     [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
-    "$venv/bin/pip" install --quiet --requirement "$root/tools/requirements.txt"
-    cp "$root/tools/requirements.txt" "$venv/"
+    "$venv/bin/pip" install --quiet --requirement "$root/tools/dev/requirements.txt"
+    cp "$root/tools/dev/requirements.txt" "$venv/"
   fi
   export PATH=$venv/bin:$PATH
 }

@@ -1,6 +1,7 @@
-#include "tools/record/child_process.h"
+#include "libtrace/platform/child_process.h"
 
 #include <fcntl.h>
+#include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -10,10 +11,8 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
-#include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
 
 namespace qtrtrace {
 namespace {
@@ -42,17 +41,8 @@ std::vector<char*> NullTerminated(const std::vector<std::string>& strings) {
 
 }  // namespace
 
-Environment CurrentEnvironment() {
-  Environment environment;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    environment.insert(
-        std::pair<std::string, std::string>(absl::StrSplit(*entry, absl::MaxSplits('=', 1))));
-  }
-  return environment;
-}
-
-absl::StatusOr<pid_t> StartChild(const std::vector<std::string>& command,
-                                 const Environment& environment) {
+absl::StatusOr<ProcessId> StartChild(const std::vector<std::string>& command,
+                                     const Environment& environment) {
   std::vector<std::string> variables;
   for (const auto& [name, value] : environment) variables.push_back(absl::StrCat(name, "=", value));
 
@@ -87,7 +77,7 @@ absl::StatusOr<pid_t> StartChild(const std::vector<std::string>& command,
   return child;
 }
 
-int AwaitChild(pid_t child) {
+Exit AwaitChild(ProcessId child) {
   const sigset_t held = HeldSignals();
   int status = 0;
   while (waitpid(child, &status, WNOHANG) == 0) {
@@ -95,7 +85,7 @@ int AwaitChild(pid_t child) {
     const int signal = sigwaitinfo(&held, &info);
     if (signal > 0 && signal != SIGCHLD && !CameFromTerminal(info)) kill(child, signal);
   }
-  return status;
+  return WIFSIGNALED(status) ? Exit{.signal = WTERMSIG(status)} : Exit{WEXITSTATUS(status)};
 }
 
 void DieBySignal(int signal) {
@@ -108,6 +98,20 @@ void DieBySignal(int signal) {
   sigprocmask(SIG_UNBLOCK, &only, nullptr);
   std::raise(signal);
   _exit(128 + signal);  // The first process of a container cannot signal itself.
+}
+
+bool SucceedsQuietly(const std::vector<std::string>& command) {
+  posix_spawn_file_actions_t quiet;
+  posix_spawn_file_actions_init(&quiet);
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
+    posix_spawn_file_actions_addopen(&quiet, stream, "/dev/null", O_WRONLY, 0);
+  }
+  pid_t process = 0;
+  const int error = posix_spawnp(&process, command.front().c_str(), &quiet, nullptr,
+                                 NullTerminated(command).data(), NullTerminated({}).data());
+  posix_spawn_file_actions_destroy(&quiet);
+  int status = -1;
+  return error == 0 && waitpid(process, &status, 0) == process && status == 0;
 }
 
 }  // namespace qtrtrace

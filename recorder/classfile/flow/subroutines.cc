@@ -1,4 +1,4 @@
-#include "recorder/classfile/subroutines.h"
+#include "recorder/classfile/flow/subroutines.h"
 
 #include <algorithm>
 #include <deque>

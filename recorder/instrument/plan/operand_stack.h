@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "recorder/classfile/local_set.h"
-#include "recorder/instrument/method_body.h"
+#include "recorder/instrument/plan/method_body.h"
 
 namespace qtrtrace::instrument {
 

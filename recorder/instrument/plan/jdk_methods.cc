@@ -1,4 +1,4 @@
-#include "recorder/instrument/jdk_methods.h"
+#include "recorder/instrument/plan/jdk_methods.h"
 
 #include <algorithm>
 #include <initializer_list>

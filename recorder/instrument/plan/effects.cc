@@ -1,7 +1,7 @@
-#include "recorder/instrument/effects.h"
+#include "recorder/instrument/plan/effects.h"
 
 #include "recorder/classfile/descriptor.h"
-#include "recorder/instrument/jdk_methods.h"
+#include "recorder/instrument/plan/jdk_methods.h"
 
 namespace qtrtrace::instrument {
 

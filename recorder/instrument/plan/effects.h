@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "recorder/classfile/code.h"
-#include "recorder/instrument/class_index.h"
-#include "recorder/instrument/probes.h"
+#include "recorder/instrument/plan/class_index.h"
+#include "recorder/probes/probes.h"
 
 namespace qtrtrace::instrument {
 

@@ -1,4 +1,4 @@
-#include "recorder/classfile/liveness.h"
+#include "recorder/classfile/flow/liveness.h"
 
 #include <algorithm>
 

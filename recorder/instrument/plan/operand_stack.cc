@@ -1,4 +1,4 @@
-#include "recorder/instrument/operand_stack.h"
+#include "recorder/instrument/plan/operand_stack.h"
 
 #include <algorithm>
 

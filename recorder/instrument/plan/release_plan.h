@@ -10,10 +10,10 @@
 #include <optional>
 #include <vector>
 
-#include "recorder/classfile/liveness.h"
+#include "recorder/classfile/flow/liveness.h"
 #include "recorder/classfile/local_set.h"
-#include "recorder/instrument/method_body.h"
-#include "recorder/instrument/operand_stack.h"
+#include "recorder/instrument/plan/method_body.h"
+#include "recorder/instrument/plan/operand_stack.h"
 
 namespace qtrtrace::instrument {
 

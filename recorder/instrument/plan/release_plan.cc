@@ -1,4 +1,4 @@
-#include "recorder/instrument/release_plan.h"
+#include "recorder/instrument/plan/release_plan.h"
 
 #include <utility>
 

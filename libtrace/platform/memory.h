@@ -1,0 +1,16 @@
+// Address space that reads as zeros, and takes memory only where it is written.
+#pragma once
+
+#include <cstddef>
+
+namespace qtrtrace {
+
+// These two return null if they fail, and set errno.
+void* ReservePages(size_t bytes);
+// Keeps the contents without copying them, at an address that may differ.
+void* GrowPages(void* pages, size_t old_bytes, size_t new_bytes);
+
+void PreferHugePages(void* pages, size_t bytes);
+void FreePages(void* pages, size_t bytes);
+
+}  // namespace qtrtrace
