@@ -43,52 +43,55 @@ add_custom_command(
   VERBATIM)
 
 # From the threads' buffers to the file. It needs no JVM, so sanitizers can run it.
-add_library(qtr_queue STATIC
-  agent/block_pool.cc
-  agent/column_builder.cc
-  agent/output.cc
-  agent/sequencer.cc
-  agent/thread_log.cc)
-target_include_directories(qtr_queue PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(qtr_queue PUBLIC qtrtrace_trace Threads::Threads)
+add_library(qtr_log STATIC
+  log/block_pool.cc
+  log/column_builder.cc
+  log/output.cc
+  log/sequencer.cc
+  log/thread_log.cc)
+target_include_directories(qtr_log PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(qtr_log PUBLIC qtrtrace_platform qtrtrace_trace Threads::Threads)
 
 add_library(qtr_agent MODULE
   agent/agent.cc
-  agent/class_hook.cc
-  agent/class_table.cc
-  agent/construction.cc
-  agent/frame_liveness.cc
-  agent/handle_space.cc
-  agent/heap.cc
-  agent/heap_gauge.cc
-  agent/heap_walk.cc
-  agent/interruptions.cc
-  agent/jdk_natives.cc
-  agent/jni_hooks.cc
-  agent/jvm.cc
-  agent/native_wrappers.cc
   agent/options.cc
-  agent/probe_class.cc
-  agent/probe_natives.cc
   agent/recorder.cc
-  agent/recycling.cc
   agent/reports.cc
-  agent/roots.cc
-  agent/service_thread.cc
-  agent/shared_memory.cc
-  agent/snapshots.cc
   agent/startup.cc
-  agent/thread_context.cc
   agent/trace_file.cc
-  agent/vm_settings.cc
-  agent/vm_structs.cc
+  heap/class_table.cc
+  heap/handle_space.cc
+  heap/heap.cc
+  heap/sites.cc
+  hooks/class_hook.cc
+  hooks/jdk_natives.cc
+  hooks/jni_hooks.cc
+  hooks/native_wrappers.cc
+  hooks/probe_natives.cc
+  hotspot/heap_gauge.cc
+  hotspot/names.cc
+  hotspot/object_layout.cc
+  hotspot/probe_class.cc
+  hotspot/vm_settings.cc
+  hotspot/vm_structs.cc
+  jvm/jvm.cc
+  probes/constants.cc
+  probes/shared_memory.cc
+  snapshot/frame_liveness.cc
+  snapshot/heap_walk.cc
+  snapshot/recycling.cc
+  snapshot/roots.cc
+  snapshot/service_thread.cc
+  snapshot/snapshots.cc
+  threads/interruptions.cc
+  threads/native_frames.cc
+  threads/threads.cc
   ${probe_bytes})
 target_include_directories(qtr_agent PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(qtr_agent SYSTEM PRIVATE ${QTRTRACE_JDK_INCLUDE_DIR} ${QTRTRACE_JDK_INCLUDE_DIR}/linux)
 target_compile_definitions(qtr_agent PRIVATE QTRTRACE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(qtr_agent PRIVATE
-  qtr_instrument qtr_queue absl::cleanup absl::flat_hash_set absl::strings PkgConfig::ffi Threads::Threads
-  ${CMAKE_DL_LIBS})
+  qtr_instrument qtr_log absl::cleanup absl::flat_hash_set absl::strings PkgConfig::ffi Threads::Threads)
 target_link_options(qtr_agent PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/agent/exports.map LINKER:--no-undefined)
-set_target_properties(qtr_instrument qtr_queue qtr_agent PROPERTIES CXX_VISIBILITY_PRESET hidden)
+set_target_properties(qtr_instrument qtr_log qtr_agent PROPERTIES CXX_VISIBILITY_PRESET hidden)

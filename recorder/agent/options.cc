@@ -1,17 +1,17 @@
 #include "recorder/agent/options.h"
 
-#include <unistd.h>
-
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "libtrace/platform/process.h"
 
 namespace qtrtrace::agent {
 namespace {
 
 bool ReadPath(const std::string& value, std::string& path) {
-  path = absl::StrReplaceAll(value, {{"%p", absl::StrCat(getpid())}, {"%c", ","}, {"%%", "%"}});
+  path = absl::StrReplaceAll(value,
+                             {{"%p", absl::StrCat(CurrentProcessId())}, {"%c", ","}, {"%%", "%"}});
   return !path.empty();
 }
 

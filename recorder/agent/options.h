@@ -6,7 +6,7 @@
 
 #include "absl/status/statusor.h"
 #include "qtrtrace/definitions.h"
-#include "recorder/agent/shared_memory.h"
+#include "recorder/probes/shared_memory.h"
 
 namespace qtrtrace::agent {
 

@@ -1,48 +1,25 @@
-// The parts of the agent, wired together.
 #pragma once
 
-#include <atomic>
-#include <exception>
-#include <string>
-#include <type_traits>
-
-#include "recorder/agent/block_pool.h"
-#include "recorder/agent/class_table.h"
-#include "recorder/agent/definition_queue.h"
-#include "recorder/agent/event_clock.h"
-#include "recorder/agent/frame_liveness.h"
-#include "recorder/agent/handle_space.h"
-#include "recorder/agent/heap.h"
-#include "recorder/agent/interruptions.h"
 #include "recorder/agent/options.h"
-#include "recorder/agent/output.h"
-#include "recorder/agent/roots.h"
-#include "recorder/agent/sequencer.h"
-#include "recorder/agent/service_thread.h"
-#include "recorder/agent/snapshots.h"
-#include "recorder/agent/vm_settings.h"
-#include "recorder/instrument/class_rewriter.h"
-#include "recorder/probes/probes.h"
+#include "recorder/hooks/native_call.h"
+#include "recorder/hooks/pauses.h"
+#include "recorder/snapshot/service_thread.h"
 
 namespace qtrtrace::agent {
 
-// There is one, and it is never destroyed: daemon threads run probes until the process ends.
-class Recorder {
- public:
+// The parts of the agent, wired together. Each uses only those before it. Only the entry points in
+// this folder see the whole.
+struct Recorder {
   // Throws if the JVM is not supported or the trace cannot be created.
-  static Recorder& Create(JavaVM* java_vm, jvmtiEnv* jvmti, Options options);
-  static Recorder& Get() { return *instance_; }
-  static bool Exists() { return instance_ != nullptr; }
+  Recorder(JavaVM* java_vm, jvmtiEnv* jvmti, Options options);
+  ~Recorder() = delete;  // Daemon threads run probes until the process ends.
 
-  std::optional<std::string> Rewrite(const instrument::ClassRewriter::Input& input);
-
-  JavaVM* const java_vm;
   jvmtiEnv* const jvmti;
   const Options options;
   const VmStructs structs;
   const VmSettings vm;
+  ObjectLayout layout;
   SharedTables& tables;
-  std::atomic<bool> is_recording = false;  // From the initial heap on.
 
   instrument::Catalog catalog;
   instrument::ClassIndex index;
@@ -52,31 +29,24 @@ class Recorder {
   EventClock clock;
   BlockPool pool;
   Output output;
+  Guard guard;
   Sequencer sequencer;
 
   ClassTable classes;
   Heap heap;
+  Sites sites;
   HandleSpace handles;
+  Threads threads;
   Upcalls upcalls;
+
   RootFinder roots;
   Snapshots snapshots;
   ServiceThread service;
 
- private:
-  Recorder(JavaVM* java_vm, jvmtiEnv* jvmti, Options options);
-
-  static inline Recorder* instance_ = nullptr;
+  PauseLog pauses;
+  ClassHook class_hook;
+  const ProbeParts probe_parts;
+  const NativeParts native_parts;
 };
-
-// Runs code that the JVM has called. If it fails, recording stops and the program carries on.
-template <typename Body>
-auto Guarded(Body body) noexcept -> std::invoke_result_t<Body> {
-  try {
-    return body();
-  } catch (const std::exception& error) {
-    Recorder::Get().output.Stop(absl::InternalError(error.what()));
-    return std::invoke_result_t<Body>();
-  }
-}
 
 }  // namespace qtrtrace::agent

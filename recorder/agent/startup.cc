@@ -3,13 +3,11 @@
 #include <bit>
 #include <chrono>
 
-#include "recorder/agent/jni_hooks.h"
-#include "recorder/agent/jvm.h"
-#include "recorder/agent/probe_class.h"
-#include "recorder/agent/probe_natives.h"
-#include "recorder/agent/recorder.h"
-#include "recorder/agent/thread_context.h"
-#include "recorder/classfile/descriptor.h"
+#include "recorder/hooks/jni_hooks.h"
+#include "recorder/hooks/probe_natives.h"
+#include "recorder/hotspot/probe_class.h"
+#include "recorder/jvm/jvm.h"
+#include "recorder/threads/threads.h"
 
 namespace qtrtrace::agent {
 namespace {
@@ -32,52 +30,27 @@ RunInfo DescribeRun(const Recorder& recorder) {
           .object_alignment = recorder.vm.object_alignment};
 }
 
-// Probes rely on where the hash lies in a header, and on field ids being offsets.
-void CheckLayouts(JNIEnv* jni, jobject unsafe, Recorder& recorder) {
-  jmethodID get_long =
-      Found(jni->GetMethodID(jni->GetObjectClass(unsafe), "getLong", "(Ljava/lang/Object;J)J"), jni,
-            "Unsafe.getLong");
-  const auto read = [&](jobject object, jlong offset) {
-    const jlong word = jni->CallLongMethod(unsafe, get_long, object, offset);
-    return jni->ExceptionCheck() != 0 ? 0 : word;
-  };
-  jobject thread = jni->AllocObject(jni->FindClass("java/lang/Thread"));
-  const FieldInfo* field =
-      recorder.classes.ClassOf(jni, thread).FindField(instrument::kThreadStateField, "J");
-  if (field == nullptr) throw std::runtime_error("the JVM loaded java.lang.Thread without probes");
-  const Handle hash = HashOf(recorder.jvmti, thread);
-  jni->SetLongField(thread, field->id, hash);
-  if ((read(thread, 0) >> recorder.vm.hash_shift) % kHandleLimit != hash ||
-      hash >= kFirstProbeHandle || read(thread, field->offset) != hash) {
-    throw std::runtime_error(std::string("this JVM's object headers are unknown") +
-                             kUseSupportedJvm);
-  }
-  jni->DeleteLocalRef(thread);
-}
-
 }  // namespace
 
-void DefineProbeClass(JNIEnv* jni) {
-  Recorder& recorder = Recorder::Get();
-  const std::string bytes = LinkProbeClass(recorder.vm, recorder.tables, recorder.options.detail);
+void DefineProbeClass(Recorder& recorder, JNIEnv* jni) {
+  const std::string bytes =
+      LinkProbeClass(recorder.vm, SharedConstants(recorder.tables, recorder.options.detail));
   Found(jni->DefineClass(instrument::kProbeClass.data(), nullptr,
                          reinterpret_cast<const jbyte*>(bytes.data()),
                          static_cast<jsize>(bytes.size())),
         jni, "something that the probe class needs");
-  if (recorder.vm.jdk == 8) RegisterProbeNatives(jni);
+  if (recorder.vm.jdk == 8) RegisterProbeNatives(jni, recorder.probe_parts);
 }
 
-void StartRecording(JNIEnv* jni) {
+void StartRecording(Recorder& recorder, JNIEnv* jni) {
   const AgentCalls own;
-  Recorder& recorder = Recorder::Get();
   const std::string unsafe_name(recorder.vm.unsafe_class());
   const std::string unsafe_type = "L" + unsafe_name + ";";
   jclass unsafe_class = Found(jni->FindClass(unsafe_name.c_str()), jni, "Unsafe");
   jobject unsafe = jni->GetStaticObjectField(
       unsafe_class, Found(jni->GetStaticFieldID(unsafe_class, "theUnsafe", unsafe_type.c_str()),
                           jni, "theUnsafe"));
-  CheckLayouts(jni, unsafe, recorder);
-  recorder.classes.MeasureArrays(jni, unsafe);
+  recorder.layout.Measure(recorder.jvmti, jni, unsafe);
   recorder.service.Create(jni);
   // Loading it from within a probe would run probes.
   jni->GetStaticMethodID(jni->FindClass("java/lang/reflect/Array"), "getLength",
@@ -91,18 +64,18 @@ void StartRecording(JNIEnv* jni) {
   const FieldInfo* component_type =
       recorder.classes.ClassOf(jni, probes).FindField("componentType", "Ljava/lang/Class;");
   set("componentTypeOffset", component_type == nullptr ? 0 : component_type->offset);
-  set("elementsOffset", recorder.classes.ElementsOffset(recorder.vm.reference_size));
+  set("elementsOffset", recorder.layout.ElementsOffset(recorder.vm.reference_size));
   set("elementShift", std::countr_zero(recorder.vm.reference_size));
   jfieldID gate = jni->GetStaticFieldID(probes, "unsafe", unsafe_type.c_str());
 
   recorder.definitions.Set(DescribeRun(recorder));
   recorder.definitions.Add(Thread{.name = "JVM"});
-  InstallJniHooks(recorder.jvmti);
+  InstallJniHooks(recorder.jvmti, recorder.guard, recorder.threads);
   recorder.snapshots.AnnounceInitialHeap(jni, [&] {
-    recorder.is_recording = true;
+    recorder.guard.BeginRecording();
     jni->SetStaticObjectField(probes, gate, unsafe);
   });
-  ThreadContext::Current(jni);
+  recorder.threads.Current(jni);
   recorder.service.Start();
 }
 

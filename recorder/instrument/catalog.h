@@ -10,11 +10,9 @@
 #include <vector>
 
 #include "qtrtrace/definitions.h"
+#include "recorder/probes/probes.h"
 
 namespace qtrtrace::instrument {
-
-// Probes pack a location or a method into a word beside a few flags.
-inline constexpr uint32_t kMaxLocations = uint32_t{1} << 26;
 
 // A place in the code whose probe has to look something up the first time it runs.
 struct Location {

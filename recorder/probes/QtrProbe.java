@@ -7,21 +7,22 @@ import java.lang.reflect.Array;
  *
  * <p>They allocate nothing and call only natives, as anything else would run probes again. The agent
  * hides their frames from stack traces, and keeps the compilers from inlining those that do not ask
- * for it. agent/shared_memory.h describes the memory that they use, and the records.
+ * for it. shared_memory.h describes the memory that they use, and log/records.h the records.
  */
 public final class QtrProbe {
-  // The agent makes these constants as it defines the class.
+  // The agent makes these constants as it defines the class. Most come from constants.cc.
   private static long EPOCH, ANNOUNCED, LOCATIONS, SITE_SLOTS, PAIRS, MONITOR_OWNERS, STORE_LOCKS;
+  private static long LOCATION_BYTES, SITE_SLOTS_BYTES, PAIR_BYTES, PAIR_VALUE;
+  private static long MONITOR_OWNER_BYTES, STORE_LOCK_BYTES, PENDING_BYTES;
   private static long CURSOR, LIMIT, SEEN_EPOCH, OWNED_EPOCH, NEXT_HANDLE, HANDLE_LIMIT;
   private static long STACK_LOW, STACK_HIGH, OWNER_ID, PENDING_TOP, PENDING, HELD_LOCK;
   private static long CAPTURE_LOCATION, PAIR_MULTIPLIER;
-  private static int FIRST_HANDLE, HASH_SHIFT, LOCKING_MOVES_HEADER, RECORDS_USES;
+  private static int FIRST_HANDLE, HASH_MASK, HASH_SHIFT, LOCKING_MOVES_HEADER, RECORDS_USES;
   private static int PENDING_MASK, PAIR_MASK, MONITOR_SHIFT, STORE_LOCK_MASK;
   private static int KIND_BITS, RECORD, BIRTH, SIZED_BIRTH, ELEMENT_STORE, COPY, USE;
   private static int ENTER, ENTER_STATIC, EXIT, UNWIND, THROW, CATCH;
   private static int NOT_A_SLOT, ENQUEUED, EARLY_KEY, OFFSET_KEY, STATIC_OFFSET_KEY;
 
-  private static final int HASH_MASK = 0x7fffffff;
   private static final int LOCK_BITS = 3, STACK_LOCKED = 0, UNLOCKED = 1;
 
   /** Null until the VM can run probes. */
@@ -140,7 +141,7 @@ public final class QtrProbe {
     int type = handle(object.getClass());
     int top = getInt(state + PENDING_TOP);
     int entry = getInt(pendingAt(state, top));
-    long cached = getLong(LOCATIONS + 4L * (entry & ~1));
+    long cached = getLong(LOCATIONS + LOCATION_BYTES * (entry >>> 1));
     if ((entry & 1) != 0 || (int) (cached >>> 32) != type || !isBlank(object)) {
       bornWithCare(object, state, type);
       return;
@@ -186,7 +187,7 @@ public final class QtrProbe {
   @QtrForceInline
   private static void logEarlyStores(Object object, int handle, long state, int below, int top) {
     while (below != top) {
-      long field = getLong(LOCATIONS + 8L * (getInt(pendingAt(state, ++below)) >>> 1));
+      long field = getLong(LOCATIONS + LOCATION_BYTES * (getInt(pendingAt(state, ++below)) >>> 1));
       Object value = unsafe.getReference(object, field >>> 32);
       if (value != null) write(state, handle, handle(value), (int) field | RECORD);
     }
@@ -249,7 +250,7 @@ public final class QtrProbe {
     }
     long state = state();
     int source = handle(original), site = site(copy, location);
-    int slots = getInt(SITE_SLOTS + 4L * site), length = slots < 0 ? Array.getLength(copy) : -1;
+    int slots = getInt(SITE_SLOTS + SITE_SLOTS_BYTES * site), length = slots < 0 ? Array.getLength(copy) : -1;
     int handle = logBirth(state, site, length);
     if (copy instanceof Object[]) slots = length;
     if (slots > 0) logCopy(state, source, handle, 0, 0, slots);
@@ -260,7 +261,7 @@ public final class QtrProbe {
   /** A loaded constant belongs to its class from then on. */
   @QtrForceInline
   public static void constant(Object value, Object owner, int location) {
-    if (unsafe != null && getInt(LOCATIONS + 8L * location) == 0) {
+    if (unsafe != null && getInt(LOCATIONS + LOCATION_BYTES * location) == 0) {
       resolveConstant(value, owner, location);
     }
   }
@@ -276,7 +277,7 @@ public final class QtrProbe {
 
   public static void putField(Object holder, Object value, int location) {
     if (unsafe == null) return;
-    int op = getInt(LOCATIONS + 8L * location);
+    int op = getInt(LOCATIONS + LOCATION_BYTES * location);
     if (op < 0 && holder != null) write(state(), handle(holder), handleOrNull(value), op);
     else putFieldWithCare(holder, value, location, op);
   }
@@ -293,7 +294,7 @@ public final class QtrProbe {
 
   public static void putStatic(Object value, Object owner, int location) {
     if (unsafe == null) return;
-    long field = getLong(LOCATIONS + 8L * location);
+    long field = getLong(LOCATIONS + LOCATION_BYTES * location);
     if (field == 0) field = resolveStatic(owner, location);
     if ((int) field == NOT_A_SLOT) release(value);
     else logStore((int) (field >>> 32), handleOrNull(value), (int) field);
@@ -310,17 +311,17 @@ public final class QtrProbe {
 
   @QtrForceInline
   public static void putDone(int location) {
-    if (unsafe != null && getInt(LOCATIONS + 8L * location) > 0) unlock();
+    if (unsafe != null && getInt(LOCATIONS + LOCATION_BYTES * location) > 0) unlock();
   }
 
   /** For a primitive field whose class was not loaded when the method was rewritten. */
   @QtrForceInline
   public static void putPrimitive(int location) {
-    if (unsafe != null && getInt(LOCATIONS + 8L * location) >= 0) putMaybeVolatile(location);
+    if (unsafe != null && getInt(LOCATIONS + LOCATION_BYTES * location) >= 0) putMaybeVolatile(location);
   }
 
   private static void putMaybeVolatile(int location) {
-    if (getInt(LOCATIONS + 8L * location) == 0) resolvePrimitive(location);
+    if (getInt(LOCATIONS + LOCATION_BYTES * location) == 0) resolvePrimitive(location);
     publish(state());
   }
 
@@ -454,7 +455,7 @@ public final class QtrProbe {
     if (op != NOT_A_SLOT) write(state, holder, handleOrNull(value), op);
   }
 
-  // Order between threads. agent/event_clock.h explains it.
+  // Order between threads. log/event_clock.h explains it.
 
   /** Called before a write that other threads may synchronise with. */
   public static void publish() {
@@ -474,7 +475,7 @@ public final class QtrProbe {
   /** Called just inside a monitor, at both ends. One that stays with a thread costs no write. */
   public static void monitor(Object lock) {
     if (unsafe == null || lock == null) return;
-    long owner = MONITOR_OWNERS + 4L * (handle(lock) >>> MONITOR_SHIFT);
+    long owner = MONITOR_OWNERS + MONITOR_OWNER_BYTES * (handle(lock) >>> MONITOR_SHIFT);
     int self = getInt(state() + OWNER_ID);
     if (getInt(owner) != self) {
       putInt(owner, self);
@@ -484,7 +485,7 @@ public final class QtrProbe {
 
   @QtrForceInline
   private static void lock(long state, int holder) {
-    long lock = STORE_LOCKS + 64L * (holder & STORE_LOCK_MASK);
+    long lock = STORE_LOCKS + STORE_LOCK_BYTES * (holder & STORE_LOCK_MASK);
     if (!unsafe.compareAndSetLong(null, lock, 0, state)) awaitStoreLock(lock);
     putLong(state + HELD_LOCK, lock);
   }
@@ -524,7 +525,7 @@ public final class QtrProbe {
 
   /** Called by a method that had no room for all of its probes. */
   public static void incomplete(int location) {
-    if (unsafe != null && getInt(LOCATIONS + 8L * location) == 0) reportGap(location);
+    if (unsafe != null && getInt(LOCATIONS + LOCATION_BYTES * location) == 0) reportGap(location);
   }
 
   /** This class if that is its name, or else null. */
@@ -596,7 +597,7 @@ public final class QtrProbe {
   /** Negative if the location has not yet allocated this type. */
   @QtrForceInline
   private static int cachedSite(int location, int type) {
-    long first = getLong(LOCATIONS + 8L * location);
+    long first = getLong(LOCATIONS + LOCATION_BYTES * location);
     return (int) (first >>> 32) == type ? (int) first : pair(location, type) - 1;
   }
 
@@ -604,8 +605,8 @@ public final class QtrProbe {
   private static int pair(int key, int type) {
     long wanted = (long) key << 32 | type;
     for (int index = (int) (wanted * PAIR_MULTIPLIER >>> 32); ; index++) {
-      long entry = PAIRS + 16L * (index & PAIR_MASK), found = getLong(entry);
-      if (found == wanted) return getInt(entry + 8);
+      long entry = PAIRS + PAIR_BYTES * (index & PAIR_MASK), found = getLong(entry);
+      if (found == wanted) return getInt(entry + PAIR_VALUE);
       if (found == 0) return 0;
     }
   }
@@ -620,7 +621,7 @@ public final class QtrProbe {
 
   @QtrForceInline
   private static long pendingAt(long state, int index) {
-    return state + PENDING + 4L * (index & PENDING_MASK);
+    return state + PENDING + PENDING_BYTES * (index & PENDING_MASK);
   }
 
   // Records. Each becomes visible through the one store to the cursor.
@@ -709,7 +710,7 @@ public final class QtrProbe {
   @QtrForceInline private static void putInt(long address, int value) { unsafe.putInt(null, address, value); }
   @QtrForceInline private static void putLong(long address, long value) { unsafe.putLong(null, address, value); }
 
-  // The slow paths, in agent/probe_natives.cc.
+  // The slow paths, in hooks/probe_natives.cc.
 
   private static native long attach();
   private static native long refill();

@@ -13,6 +13,9 @@ inline constexpr std::string_view kProbeClass = "java/lang/QtrProbe";
 // A long added to java.lang.Thread.
 inline constexpr std::string_view kThreadStateField = "qtr$state";
 
+// Probes pack a location or a method into a word beside a few flags.
+inline constexpr uint32_t kMaxLocations = uint32_t{1} << 26;
+
 // Follows a `new`, `getstatic` or `invokestatic` during which its frame holds no clean reference.
 inline constexpr classfile::Opcode kSettledMark = classfile::kNop;
 

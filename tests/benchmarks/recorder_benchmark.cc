@@ -9,8 +9,9 @@
 #include <string>
 #include <vector>
 
-#include "recorder/agent/column_builder.h"
 #include "recorder/instrument/class_rewriter.h"
+#include "recorder/log/column_builder.h"
+#include "recorder/probes/shared_memory.h"
 
 namespace qtrtrace {
 namespace {

@@ -21,7 +21,7 @@ using ::testing::IsEmpty;
 // The probe class has every kind of control flow. Under its own name it would be left alone.
 std::string SampleClass() {
   std::string bytes = (std::ostringstream() << std::ifstream(PROBE_CLASS_FILE).rdbuf()).str();
-  return bytes.replace(bytes.find("java/lang/QtrProbe"), 4, "test");
+  return bytes.replace(bytes.find(kProbeClass), 4, "test");
 }
 
 struct Outcome {

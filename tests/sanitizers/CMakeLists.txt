@@ -1,5 +1,5 @@
 add_executable(concurrency_test concurrency_test.cc)
-target_link_libraries(concurrency_test PRIVATE qtr_queue qtrtrace_import GTest::gmock_main)
+target_link_libraries(concurrency_test PRIVATE qtr_log qtrtrace_import GTest::gmock_main)
 
 add_executable(write_seed_traces write_seed_traces.cc ../replay/random_program.cc)
 target_include_directories(write_seed_traces PRIVATE ${PROJECT_SOURCE_DIR})

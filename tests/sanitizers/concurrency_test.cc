@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "qtrtrace/import.h"
-#include "recorder/agent/sequencer.h"
+#include "recorder/log/sequencer.h"
 #include "tests/support/scratch_trace.h"
 
 namespace qtrtrace::agent {

@@ -13,7 +13,7 @@
 #include <cstring>
 #include <span>
 
-#include "recorder/agent/stack_growth.h"
+#include "recorder/hotspot/stack_growth.h"
 #include "tools/record/java_arguments.h"
 
 namespace {

@@ -1,0 +1,111 @@
+// Logs what the VM and native code do to the heap, which probes cannot see.
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
+#include "recorder/heap/class_table.h"
+#include "recorder/instrument/catalog.h"
+#include "recorder/log/thread_log.h"
+#include "recorder/probes/shared_memory.h"
+
+namespace qtrtrace::agent {
+
+// Where objects that are announced from here came from.
+struct Birthplace {
+  uint32_t location = 0;  // In the catalog; 0 if unknown.
+  Origin origin = Origin::kDiscovered;
+  uint32_t site = kNoIndex;  // If it is known already; for the first object only.
+};
+
+class Heap {
+ public:
+  Heap(jvmtiEnv* jvmti, ClassTable& classes, SharedTables& tables, instrument::Catalog& catalog,
+       DefinitionQueue& definitions)
+      : jvmti_(jvmti),
+        classes_(classes),
+        tables_(tables),
+        catalog_(catalog),
+        definitions_(definitions) {}
+
+  // Needs no session.
+  bool IsAnnounced(Handle hash) const {
+    return hash >= kFirstProbeHandle || tables_.announced[hash] == SharedTables::kAnnounced;
+  }
+
+  // Exclusive use of the heap and of the class table. Nothing in one runs Java code, or calls a
+  // JVMTI function that waits for other threads. Sessions nest.
+  class Session {
+   public:
+    Session(Heap& heap, JNIEnv* jni, ThreadLog& log)
+        : heap_(heap), jni_(jni), log_(log), busy_(log), lock_(heap.mutex_) {}
+
+    JNIEnv* jni() const { return jni_; }
+    ThreadLog& log() const { return log_; }
+    ClassTable& classes() const { return heap_.classes_; }
+    ClassInfo& ClassOf(jobject object) const { return heap_.classes_.ClassOf(jni_, object); }
+
+    // If the object is new to the trace, announces it and all that is new behind it. 0 for null.
+    Handle Announce(jobject object, Birthplace birthplace = {});
+    // Runs `body`, which may announce objects in the middle of a frame's instruction. See
+    // threads/interruptions.h.
+    void Interrupt(std::span<const Handle> held, absl::FunctionRef<void()> body);
+
+    // Also announces the statics, once the class is prepared.
+    ClassInfo& AnnounceClass(jclass type, Birthplace birthplace = {});
+
+    // Logs what the object's slots hold now. A newborn's null slots are left out.
+    void Rescan(jobject object, bool is_newborn = false, Birthplace birthplace = {});
+    void RescanStatics(jclass type);
+
+    // Adds a reference that the VM keeps for `owner`, for as long as that lives.
+    void Pin(jobject owner, Handle value);
+    void PinToClass(const ClassInfo& owner, Handle value);
+
+    uint32_t SiteOf(jobject object, ClassInfo& type, const Birthplace& birthplace);
+
+    // Visits each strong slot with a local reference, or null, which the visitor must not keep.
+    using SlotVisitor = absl::FunctionRef<void(uint32_t slot, jobject value)>;
+    void ForEachSlot(jobject object, const ClassInfo& type, SlotVisitor visit) const;
+    void ForEachStatic(jclass type, const ClassInfo& info, SlotVisitor visit) const;
+
+   private:
+    struct Unscanned {
+      jobject object;
+      Handle handle;
+      const ClassInfo* type;
+    };
+
+    Handle Meet(jobject object, const Birthplace& birthplace);
+    void Scan(const Unscanned& holder, bool is_newborn, const Birthplace& birthplace);
+    void ScanClass(jclass type, const Birthplace& birthplace);
+    void ScanStatics(jclass type, ClassInfo& info, const Birthplace& birthplace);
+    void ScanClassName(jobject type, const Birthplace& birthplace);
+    void Settle(const Birthplace& birthplace);
+    uint32_t AddSlots(Handle owner, size_t declared, size_t count);
+
+    Heap& heap_;
+    JNIEnv* const jni_;
+    ThreadLog& log_;
+    AgentCalls own_calls_;
+    ThreadLog::Busy busy_;
+    std::lock_guard<std::recursive_mutex> lock_;
+    std::vector<Unscanned> unscanned_;
+    std::vector<Handle> met_;
+  };
+
+ private:
+  jvmtiEnv* const jvmti_;
+  ClassTable& classes_;
+  SharedTables& tables_;
+  instrument::Catalog& catalog_;
+  DefinitionQueue& definitions_;
+  std::recursive_mutex mutex_;
+  absl::flat_hash_map<std::tuple<uint32_t, uint32_t, Origin>, uint32_t> sites_;
+  absl::flat_hash_map<Handle, uint32_t> added_slots_;
+};
+
+}  // namespace qtrtrace::agent

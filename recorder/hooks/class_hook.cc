@@ -1,0 +1,44 @@
+#include "recorder/hooks/class_hook.h"
+
+#include <cstring>
+
+namespace qtrtrace::agent {
+
+void ClassHook::Install(jvmtiEnv* jvmti, jvmtiEventCallbacks callbacks) {
+  callbacks.ClassFileLoadHook = OnClassFileLoad;
+  Check(jvmti->SetEnvironmentLocalStorage(this), "SetEnvironmentLocalStorage");
+  Check(jvmti->SetEventCallbacks(&callbacks, sizeof callbacks), "SetEventCallbacks");
+  EnableEvent(jvmti, JVMTI_EVENT_CLASS_FILE_LOAD_HOOK);
+  environment_ = jvmti;
+}
+
+void ClassHook::MoveLast() {
+  Install(NewEnvironment(java_vm_, {.can_retransform_classes = 1}), {});
+}
+
+std::optional<std::string> ClassHook::Rewrite(const instrument::ClassRewriter::Input& input) {
+  return rewriter_.Rewrite(
+      input, [this](const auto& method, auto attribute) { code_.Add(method, attribute); });
+}
+
+void JNICALL ClassHook::OnClassFileLoad(jvmtiEnv* jvmti, JNIEnv* /*jni*/, jclass /*redefined*/,
+                                        jobject loader, const char* name, jobject /*domain*/,
+                                        jint length, const unsigned char* bytes, jint* new_length,
+                                        unsigned char** new_bytes) {
+  void* storage = nullptr;
+  jvmti->GetEnvironmentLocalStorage(&storage);
+  ClassHook& hook = *static_cast<ClassHook*>(storage);
+  if (jvmti != hook.environment_) return;
+  hook.guard_.Run([&] {
+    const auto rewritten =
+        hook.Rewrite({{reinterpret_cast<const char*>(bytes), static_cast<size_t>(length)},
+                      name == nullptr ? "a class without a name" : name,
+                      loader == nullptr ? instrument::kBootLoader : HashOf(jvmti, loader)});
+    if (!rewritten) return;
+    *new_length = static_cast<jint>(rewritten->size());
+    Check(jvmti->Allocate(*new_length, new_bytes), "Allocate");
+    std::memcpy(*new_bytes, rewritten->data(), rewritten->size());
+  });
+}
+
+}  // namespace qtrtrace::agent

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <atomic>
+#include <optional>
+#include <string>
+
+#include "recorder/instrument/class_rewriter.h"
+#include "recorder/jvm/jvm.h"
+#include "recorder/log/guard.h"
+#include "recorder/snapshot/frame_liveness.h"
+
+namespace qtrtrace::agent {
+
+// Has every class rewritten as the JVM loads or redefines it. Thread-safe.
+class ClassHook {
+ public:
+  ClassHook(JavaVM* java_vm, Guard& guard, const instrument::ClassRewriter& rewriter,
+            CodeStore& code)
+      : java_vm_(java_vm), guard_(guard), rewriter_(rewriter), code_(code) {}
+
+  // Sets the environment's callbacks to these and the hook, and takes its local storage. It must be
+  // able to retransform classes, which puts it after the agents that cannot.
+  void Install(jvmtiEnv* jvmti, jvmtiEventCallbacks callbacks);
+
+  // Agents see a class in the order of their environments. This takes a new one, so that the code
+  // that an agent loaded in the meantime adds gets its probes too.
+  void MoveLast();
+
+  // Nothing if the class stays as it is.
+  std::optional<std::string> Rewrite(const instrument::ClassRewriter::Input& input);
+
+ private:
+  static void JNICALL OnClassFileLoad(jvmtiEnv* jvmti, JNIEnv* jni, jclass redefined,
+                                      jobject loader, const char* name, jobject domain, jint length,
+                                      const unsigned char* bytes, jint* new_length,
+                                      unsigned char** new_bytes);
+
+  JavaVM* const java_vm_;
+  Guard& guard_;
+  const instrument::ClassRewriter rewriter_;
+  CodeStore& code_;
+  std::atomic<jvmtiEnv*> environment_ = nullptr;  // The others that it was installed in are idle.
+};
+
+}  // namespace qtrtrace::agent

@@ -1,0 +1,20 @@
+// What particular native methods of the JDK need.
+#pragma once
+
+#include "recorder/hooks/native_call.h"
+#include "recorder/hotspot/names.h"
+
+namespace qtrtrace::agent {
+
+struct NativeRule {
+  // The compilers replace the method or probes call it, or it is dealt with where it is called.
+  bool stays_unwrapped = false;
+  // The VM stores into its arguments, and into the elements of those that are arrays.
+  bool writes_arguments = false;
+  // Must call Proceed once. Also runs before recording has begun.
+  void (*around)(NativeCall&) = nullptr;
+};
+
+NativeRule RuleFor(const MethodName& method, int jdk);
+
+}  // namespace qtrtrace::agent

@@ -1,0 +1,175 @@
+#include "recorder/hooks/native_wrappers.h"
+
+#include <ffi.h>
+
+#include <cerrno>
+#include <optional>
+#include <vector>
+
+#include "recorder/classfile/descriptor.h"
+#include "recorder/hooks/jdk_natives.h"
+
+namespace qtrtrace::agent {
+namespace {
+
+// Lives as long as the process, as the JVM never says when a binding is gone.
+struct Wrapper {
+  const NativeParts& parts;
+  jmethodID method = nullptr;
+  void* function = nullptr;
+  NativeRule rule;
+  std::vector<ffi_type*> types;      // The JNIEnv first.
+  std::vector<uint32_t> references;  // The arguments that are objects.
+  bool returns_reference = false;
+  ffi_cif interface = {};
+  std::atomic<uint32_t> location = 0;
+};
+
+ffi_type* FfiType(std::string_view type) {
+  switch (type[0]) {
+    case 'V':
+      return &ffi_type_void;
+    case 'Z':
+      return &ffi_type_uint8;
+    case 'B':
+      return &ffi_type_sint8;
+    case 'C':
+      return &ffi_type_uint16;
+    case 'S':
+      return &ffi_type_sint16;
+    case 'I':
+      return &ffi_type_sint32;
+    case 'J':
+      return &ffi_type_sint64;
+    case 'F':
+      return &ffi_type_float;
+    case 'D':
+      return &ffi_type_double;
+    default:
+      return &ffi_type_pointer;
+  }
+}
+
+class WrappedCall final : public NativeCall {
+ public:
+  WrappedCall(Wrapper& wrapper, void* result, void** arguments)
+      : wrapper_(wrapper), result_(result), arguments_(arguments) {
+    if (wrapper.returns_reference) this->result() = nullptr;
+  }
+
+  const NativeParts& parts() const override { return wrapper_.parts; }
+  JNIEnv* jni() const override { return *static_cast<JNIEnv**>(arguments_[0]); }
+  jobject& result() override { return *static_cast<jobject*>(result_); }
+  void Proceed() override {
+    ffi_call(&wrapper_.interface, FFI_FN(wrapper_.function), result_, arguments_);
+  }
+
+  void Run() {
+    if (!parts().guard.is_recording() || AgentCalls::AreUnderWay()) return RunMethod();
+    ThreadContext* thread = parts().guard.Run([this] { return &parts().threads.Current(jni()); });
+    if (thread == nullptr) return RunMethod();
+
+    std::optional<ThreadLog::Busy> busy;
+    if (wrapper_.rule.writes_arguments) busy.emplace(thread->log());
+    const NativeFrames::Mark enclosing =
+        thread->native_frames().Enter(parts().guard.Run([this] { return Location(); }));
+    parts().guard.Run([&] { HoldArguments(*thread); });
+    RunMethod();
+    const int error = errno;
+    parts().guard.Run([&] { LogOutcome(*thread); });
+    parts().guard.Run([&] { thread->native_frames().Leave(enclosing, thread->log()); });
+    errno = error;
+  }
+
+ private:
+  void* ArgumentAddress(size_t index) const override { return arguments_[index + 1]; }
+
+  void RunMethod() { wrapper_.rule.around != nullptr ? wrapper_.rule.around(*this) : Proceed(); }
+
+  uint32_t Location() {
+    if (wrapper_.location == 0) {
+      const AgentCalls own;
+      wrapper_.location = parts().sites.LocationOfFrame(jni(), wrapper_.method, -1);
+    }
+    return wrapper_.location;
+  }
+
+  void HoldArguments(ThreadContext& thread) {
+    for (const uint32_t index : wrapper_.references) {
+      jobject argument = Argument<jobject>(index);
+      if (argument == nullptr) continue;
+      const Handle handle = HashOf(parts().jvmti, argument);
+      if (!parts().heap.IsAnnounced(handle))
+        Heap::Session(parts().heap, jni(), thread.log()).Announce(argument);
+      thread.native_frames().Hold(nullptr, handle);
+    }
+    // Native code may pass word to another thread, through a pipe for one.
+    thread.log().Publish();
+  }
+
+  void LogOutcome(ThreadContext& thread) {
+    const bool has_result = wrapper_.returns_reference && result() != nullptr;
+    if ((!has_result && !wrapper_.rule.writes_arguments) || jni()->ExceptionCheck() != 0) return;
+    const Birthplace birthplace = {wrapper_.location, Origin::kAllocated};
+    Heap::Session session(parts().heap, jni(), thread.log());
+    if (has_result) thread.native_frames().Hold(nullptr, session.Announce(result(), birthplace));
+    if (!wrapper_.rule.writes_arguments) return;
+    for (const uint32_t index : wrapper_.references) {
+      jobject written = Argument<jobject>(index);
+      // A class that is not the receiver only says whose rights apply.
+      if (written == nullptr) continue;
+      const ClassInfo& type = session.ClassOf(written);
+      if (type.name == "java/lang/Class" && index > 0) continue;
+      session.Rescan(written, /*is_newborn=*/false, birthplace);
+      if (type.kind != TypeKind::kReferenceArray) continue;
+      session.ForEachSlot(written, type, [&](uint32_t /*index*/, jobject element) {
+        if (element != nullptr) session.Rescan(element, /*is_newborn=*/false, birthplace);
+      });
+    }
+  }
+
+  Wrapper& wrapper_;
+  void* const result_;
+  void** const arguments_;
+};
+
+void OnCall(ffi_cif* /*interface*/, void* result, void** arguments, void* wrapper) {
+  WrappedCall(*static_cast<Wrapper*>(wrapper), result, arguments).Run();
+}
+
+}  // namespace
+
+void* WrapNative(const NativeParts& parts, JNIEnv* jni, jmethodID method, void* function) {
+  jvmtiEnv* jvmti = parts.jvmti;
+  const MethodName name = MethodName::Of(jvmti, jni, method);
+  auto wrapper = std::make_unique<Wrapper>(parts, method, function, RuleFor(name, parts.vm.jdk));
+  jint access = 0;
+  Check(jvmti->GetMethodModifiers(method, &access), "GetMethodModifiers");
+  if ((access & classfile::kAccStatic) == 0) wrapper->references.push_back(0);
+  wrapper->types = {&ffi_type_pointer, &ffi_type_pointer};
+  const auto descriptor = classfile::MethodDescriptor::Parse(name.descriptor);
+  for (const std::string_view type : descriptor.parameters) {
+    if (classfile::IsReference(type)) wrapper->references.push_back(wrapper->types.size() - 1);
+    wrapper->types.push_back(FfiType(type));
+  }
+  wrapper->returns_reference = classfile::IsReference(descriptor.result);
+
+  // The JDK's methods that see no objects make none either. Others may, through JNI.
+  const bool is_plain = wrapper->references.empty() && !wrapper->returns_reference &&
+                        (name.owner.starts_with("java/") || name.owner.starts_with("jdk/"));
+  if (wrapper->rule.around == nullptr && (wrapper->rule.stays_unwrapped || is_plain))
+    return function;
+
+  void* code = nullptr;
+  auto* closure = static_cast<ffi_closure*>(ffi_closure_alloc(sizeof(ffi_closure), &code));
+  if (closure == nullptr ||
+      ffi_prep_cif(&wrapper->interface, FFI_DEFAULT_ABI, wrapper->types.size(),
+                   FfiType(descriptor.result), wrapper->types.data()) != FFI_OK ||
+      ffi_prep_closure_loc(closure, &wrapper->interface, OnCall, wrapper.get(), code) != FFI_OK) {
+    throw std::runtime_error("cannot wrap the native method " + name.name);
+  }
+  std::ignore = wrapper.release();
+  return code;
+}
+
+}  // namespace qtrtrace::agent

@@ -1,0 +1,318 @@
+#include "recorder/hooks/probe_natives.h"
+
+#include <algorithm>
+#include <chrono>
+#include <thread>
+
+#include "libtrace/java_names.h"
+#include "libtrace/platform/cpu.h"
+
+namespace qtrtrace::agent {
+namespace {
+
+using instrument::Location;
+
+ThreadLog& AttachedLog() { return Threads::Attached().log(); }
+
+uint32_t StoreOp(const FieldInfo* field, uint32_t first_slot = 0) {
+  if (field == nullptr || field->slot == kNoIndex) return kNotASlot;
+  const uint32_t op = RecordOp(EventKind::kFieldStore, first_slot + field->slot);
+  return field->is_volatile ? op & ~kRecordBit : op;
+}
+
+// Null if the field's class is not the holder's, or the instruction is about to fail.
+const FieldInfo* InstanceField(const ClassInfo& holder, const Location& at) {
+  const ClassInfo* named = holder.FindAncestor(at.class_name);
+  const FieldInfo* field =
+      named == nullptr ? nullptr : named->FindField(at.field_name, at.field_descriptor);
+  return field != nullptr && !field->is_static ? field : nullptr;
+}
+
+const ClassInfo* NamedClass(Heap::Session& session, jobject given, const Location& at) {
+  return given != nullptr ? &session.AnnounceClass(static_cast<jclass>(given))
+                          : session.classes().Find(at.loader, at.class_name);
+}
+
+jclass JNICALL ProbeClassNamed(JNIEnv* jni, jclass probe_class, jstring name) {
+  constexpr size_t kLength = instrument::kProbeClass.size();
+  if (name == nullptr || jni->GetStringLength(name) != kLength) return nullptr;
+  char16_t text[kLength];
+  jni->GetStringRegion(name, 0, kLength, reinterpret_cast<jchar*>(text));
+  return std::ranges::equal(text, JavaClassName(instrument::kProbeClass)) ? probe_class : nullptr;
+}
+
+struct SlowPaths : ProbeParts {
+  // These need no lock.
+
+  jlong Attach(JNIEnv* jni) const {
+    // The probe needs its buffer even if the thread cannot be described.
+    guard.Run([&] { threads.Current(jni); });
+    return reinterpret_cast<jlong>(&Threads::Attached().probe_state());
+  }
+
+  static jlong Refill(JNIEnv* /*jni*/) { return reinterpret_cast<jlong>(AttachedLog().Refill()); }
+
+  void RaiseEpoch(JNIEnv* jni) const { threads.Current(jni).log().RaiseEpoch(); }
+
+  jint TakeHandles(JNIEnv* /*jni*/) const {
+    ProbeState& state = Threads::Attached().probe_state();
+    handles.Take(state);
+    return static_cast<jint>(state.next_handle);
+  }
+
+  // The lock only orders records. If an exception has left it held, it is taken over.
+  static void AwaitStoreLock(JNIEnv* /*jni*/, jlong address) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    auto& holder = reinterpret_cast<SharedTables::StoreLock*>(address)->holder;
+    const auto self = reinterpret_cast<uintptr_t>(&Threads::Attached().probe_state());
+    constexpr int kSpins = 64;
+    constexpr int kYields = 16;
+    constexpr int kNaps = 10'000;
+    for (int attempt = 0; attempt < kSpins + kYields + kNaps; ++attempt) {
+      uintptr_t found = holder.load(std::memory_order_relaxed);
+      if (found == self || (found == 0 && holder.compare_exchange_strong(found, self))) return;
+      if (attempt < kSpins) {
+        SpinPause();
+      } else if (attempt < kSpins + kYields) {
+        std::this_thread::yield();
+      } else {
+        std::this_thread::sleep_for(std::chrono::microseconds(50));
+        AttachedLog().Refill();  // Waits out a snapshot, which may have halted the holder.
+      }
+    }
+    holder = self;
+  }
+
+  static void SwitchThread(JNIEnv* /*jni*/, jint thread) {
+    thread < 0 ? Threads::Attached().SwitchToCarrier() : AttachedLog().SwitchThread(thread);
+  }
+
+  jint StartVirtualThread(JNIEnv* jni, jobject thread) const {
+    return static_cast<jint>(threads.StartVirtual(jni, thread));
+  }
+
+  void EndVirtualThread(JNIEnv* jni, jobject thread) const { threads.EndVirtual(jni, thread); }
+
+  void BeginUpcall(JNIEnv* jni) const {
+    constexpr jint kInterruptedFrame = 3;  // Below this method, its probe and the upcall.
+    const ThreadContext& thread = threads.Current(jni);
+    upcalls.Begin(thread, HeldAcrossInterruption(jvmti, jni, thread, kInterruptedFrame));
+  }
+
+  void EndUpcall(JNIEnv* jni) const { upcalls.End(threads.Current(jni)); }
+
+  jint ClaimSite(JNIEnv* jni, jobject object) const {
+    const ThreadContext& thread = Threads::Attached();
+    return static_cast<jint>(sites.Claim(jni, thread.log(), thread.probe_state(), object));
+  }
+
+  // These run in a session.
+
+  static jint Discover(Heap::Session& session, jobject object) {
+    return static_cast<jint>(session.Announce(object));
+  }
+
+  static void Adopt(Heap::Session& session, jobject object, jint site) {
+    session.Announce(object, {.site = static_cast<uint32_t>(site)});
+  }
+
+  static void ScanNewborn(Heap::Session& session, jobject object) {
+    session.Rescan(object, /*is_newborn=*/true);
+  }
+
+  jint ResolveSite(Heap::Session& session, jobject object, jint location) const {
+    return static_cast<jint>(sites.Cache(session, object, location));
+  }
+
+  jint ResolveField(Heap::Session& session, jobject holder, jint location) const {
+    const Location& at = catalog.location(location);
+    const FieldInfo* field = InstanceField(session.ClassOf(holder), at);
+    // The reference handler unlinks each reference that the collector has dealt with.
+    const bool shows_clearing =
+        field != nullptr && field->qualified_name == "java.lang.ref.Reference.discovered";
+    return static_cast<jint>(Resolve(location, shows_clearing ? kEnqueued : StoreOp(field),
+                                     field == nullptr ? 0 : field->offset));
+  }
+
+  jint ResolveEarlyStore(Heap::Session& session, jobject object, jint location) const {
+    const ClassInfo& type = session.ClassOf(object);
+    const bool is_own = InstanceField(type, catalog.location(location)) != nullptr;
+    if (is_own) ResolveField(session, object, location);
+    tables.AddPair(kEarlyKey | location, type.handle, is_own ? 1 : -1);
+    return is_own ? 1 : -1;
+  }
+
+  jlong ResolveStatic(Heap::Session& session, jobject owner, jint location) const {
+    const Location& at = catalog.location(location);
+    const ClassInfo* declarer = NamedClass(session, owner, at);
+    const FieldInfo* field =
+        declarer == nullptr ? nullptr
+                            : declarer->FindField(at.field_name, at.field_descriptor, &declarer);
+    if (field == nullptr || !field->is_static) return kNotASlot;
+    return static_cast<jlong>(
+        Resolve(location, StoreOp(field, declarer->first_static_slot), declarer->handle));
+  }
+
+  // The first time, the instruction may not have loaded its class yet. The second time it has.
+  void ResolvePrimitive(Heap::Session& session, jint location) const {
+    const Location& at = catalog.location(location);
+    const ClassInfo* named = NamedClass(session, nullptr, at);
+    const FieldInfo* field =
+        named == nullptr ? nullptr : named->FindField(at.field_name, at.field_descriptor);
+    if (field == nullptr && tables.locations[location] == 0) {
+      Resolve(location, 0, 1);
+    } else {
+      Resolve(location, field == nullptr || field->is_volatile ? 1 : kRecordBit, 0);
+    }
+  }
+
+  jint ResolveOffset(Heap::Session& session, jobject base, jlong offset) const {
+    const auto op_at = [&](const std::vector<const FieldInfo*>& fields, uint32_t first_slot) {
+      const auto found = std::ranges::find(fields, offset, &FieldInfo::offset);
+      return found == fields.end() ? kNotASlot : StoreOp(*found, first_slot) | kRecordBit;
+    };
+    const ClassInfo* type = &session.ClassOf(base);
+    uint32_t op = op_at(type->slots, 0);
+    uint32_t key = kOffsetKey;
+    if (type->name == "java/lang/Class") {
+      type = &session.AnnounceClass(static_cast<jclass>(base));
+      key = kStaticOffsetKey;
+      if (op == kNotASlot) op = op_at(type->statics, type->first_static_slot);
+    }
+    tables.AddPair(key | offset, type->handle, op);
+    return static_cast<jint>(op);
+  }
+
+  void ResolveConstant(Heap::Session& session, jobject value, jobject owner, jint location) const {
+    session.Interrupt(session.log().RecentMentions(), [&] {
+      const Handle constant =
+          session.Announce(value, {static_cast<uint32_t>(location), Origin::kAllocated});
+      const ClassInfo* holder = NamedClass(session, owner, catalog.location(location));
+      if (holder != nullptr && constant != 0) session.PinToClass(*holder, constant);
+    });
+    Resolve(location, 1, 0);
+  }
+
+  static void Pin(Heap::Session& session, jobject owner, jobject value) {
+    if (owner != nullptr) session.Pin(owner, session.Announce(value));
+  }
+
+  // A soft referent is cleared by now. One that awaits finalization is not.
+  static void ReferenceEnqueued(Heap::Session& session, jobject reference) {
+    const ClassInfo& type = session.ClassOf(reference);
+    const FieldInfo& referent =
+        *type.FindAncestor("java/lang/ref/Reference")->FindField("referent", "Ljava/lang/Object;");
+    if (type.weak_slot == kNoIndex &&
+        Local(session.jni(), session.jni()->GetObjectField(reference, referent.id)) != nullptr) {
+      return;
+    }
+    session.log().LogStore(session.Announce(reference), referent.slot, 0, false);
+  }
+
+  void ClassInitialized(Heap::Session& session, jobject type, jint location,
+                        jboolean scan_statics) const {
+    const Location& at = catalog.location(location);
+    index.MarkInitialized(at.loader, at.class_name);
+    if (scan_statics != 0 && type != nullptr) session.RescanStatics(static_cast<jclass>(type));
+    session.log().Publish();
+  }
+
+  void ReportGap(Heap::Session& /*session*/, jint location) const {
+    if (tables.locations[location].exchange(1) == 0) {
+      catalog.Add(*catalog.location(location).gap);
+    }
+  }
+
+  uint64_t Resolve(jint location, uint32_t low, uint32_t high) const {
+    return tables.locations[location] = uint64_t{high} << 32 | low;
+  }
+};
+
+// A native method takes no argument of the agent's own, so Native finds the parts here.
+const SlowPaths* registered = nullptr;
+
+// Gives a slow path JNI's calling convention, a guard, and a session if it asks for one.
+template <auto kPath, typename Result, typename Context, typename... Arguments>
+Result JNICALL Enter(JNIEnv* jni, jclass /*probe_class*/, Arguments... arguments) {
+  const auto call = [&](Context context) {
+    if constexpr (std::is_member_function_pointer_v<decltype(kPath)>) {
+      return (registered->*kPath)(context, arguments...);
+    } else {
+      return kPath(context, arguments...);
+    }
+  };
+  return registered->guard.Run([&] {
+    if constexpr (std::is_same_v<Context, JNIEnv*>) {
+      const AgentCalls own;
+      return call(jni);
+    } else {
+      Heap::Session session = registered->threads.OpenSession(jni);
+      return call(session);
+    }
+  });
+}
+
+template <auto kPath, typename Result, typename... Parameters>
+auto* EntryFor(Result (* /*path*/)(Parameters...)) {
+  return &Enter<kPath, Result, Parameters...>;
+}
+
+template <auto kPath, typename Result, typename... Parameters>
+auto* EntryFor(Result (SlowPaths::* /*path*/)(Parameters...) const) {
+  return &Enter<kPath, Result, Parameters...>;
+}
+
+template <auto kPath>
+auto* Native() {
+  return EntryFor<kPath>(kPath);
+}
+
+template <typename Function>
+JNINativeMethod Bound(const char* name, const char* descriptor, Function* function) {
+  return {const_cast<char*>(name), const_cast<char*>(descriptor),
+          reinterpret_cast<void*>(function)};
+}
+
+}  // namespace
+
+void RegisterProbeNatives(JNIEnv* jni, const ProbeParts& parts) {
+  registered = new SlowPaths{parts};
+#define O "Ljava/lang/Object;"
+  const JNINativeMethod methods[] = {
+      Bound("attach", "()J", Native<&SlowPaths::Attach>()),
+      Bound("refill", "()J", Native<&SlowPaths::Refill>()),
+      Bound("raiseEpoch", "()V", Native<&SlowPaths::RaiseEpoch>()),
+      Bound("takeHandles", "()I", Native<&SlowPaths::TakeHandles>()),
+      Bound("awaitStoreLock", "(J)V", Native<&SlowPaths::AwaitStoreLock>()),
+      Bound("switchThread", "(I)V", Native<&SlowPaths::SwitchThread>()),
+      Bound("startVirtualThread", "(" O ")I", Native<&SlowPaths::StartVirtualThread>()),
+      Bound("endVirtualThread", "(" O ")V", Native<&SlowPaths::EndVirtualThread>()),
+      Bound("beginUpcall", "()V", Native<&SlowPaths::BeginUpcall>()),
+      Bound("endUpcall", "()V", Native<&SlowPaths::EndUpcall>()),
+      Bound("claimSite", "(" O ")I", Native<&SlowPaths::ClaimSite>()),
+      Bound("probeClassNamed", "(Ljava/lang/String;)Ljava/lang/Class;", ProbeClassNamed),
+      Bound("discover", "(" O ")I", Native<&SlowPaths::Discover>()),
+      Bound("adopt", "(" O "I)V", Native<&SlowPaths::Adopt>()),
+      Bound("scanNewborn", "(" O ")V", Native<&SlowPaths::ScanNewborn>()),
+      Bound("resolveSite", "(" O "I)I", Native<&SlowPaths::ResolveSite>()),
+      Bound("resolveField", "(" O "I)I", Native<&SlowPaths::ResolveField>()),
+      Bound("resolveEarlyStore", "(" O "I)I", Native<&SlowPaths::ResolveEarlyStore>()),
+      Bound("resolveStatic", "(" O "I)J", Native<&SlowPaths::ResolveStatic>()),
+      Bound("resolvePrimitive", "(I)V", Native<&SlowPaths::ResolvePrimitive>()),
+      Bound("resolveOffset", "(" O "J)I", Native<&SlowPaths::ResolveOffset>()),
+      Bound("resolveConstant", "(" O O "I)V", Native<&SlowPaths::ResolveConstant>()),
+      Bound("reportGap", "(I)V", Native<&SlowPaths::ReportGap>()),
+      Bound("pin", "(" O O ")V", Native<&SlowPaths::Pin>()),
+      Bound("referenceEnqueued", "(" O ")V", Native<&SlowPaths::ReferenceEnqueued>()),
+      Bound("classInitialized", "(" O "IZ)V", Native<&SlowPaths::ClassInitialized>()),
+  };
+#undef O
+  const Local probe_class(
+      jni, Found(jni->FindClass(instrument::kProbeClass.data()), jni, "the probe class"));
+  if (jni->RegisterNatives(probe_class, methods, std::size(methods)) != JNI_OK) {
+    jni->ExceptionClear();
+    throw std::runtime_error("cannot bind the probes' native methods");
+  }
+}
+
+}  // namespace qtrtrace::agent

@@ -1,0 +1,28 @@
+// The slow paths of the probes.
+#pragma once
+
+#include "recorder/heap/sites.h"
+#include "recorder/instrument/plan/class_index.h"
+#include "recorder/log/guard.h"
+#include "recorder/threads/interruptions.h"
+#include "recorder/threads/threads.h"
+
+namespace qtrtrace::agent {
+
+struct ProbeParts {
+  jvmtiEnv* jvmti;
+  SharedTables& tables;
+  instrument::Catalog& catalog;
+  instrument::ClassIndex& index;
+  Guard& guard;
+  HandleSpace& handles;
+  Sites& sites;
+  Threads& threads;
+  Upcalls& upcalls;
+};
+
+// Call it once. From JDK 9, HotSpot prints a warning unless the two topmost Java frames are the
+// boot loader's.
+void RegisterProbeNatives(JNIEnv* jni, const ProbeParts& parts);
+
+}  // namespace qtrtrace::agent

@@ -1,0 +1,134 @@
+#include "recorder/hotspot/vm_settings.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/str_cat.h"
+#include "recorder/jvm/jvm.h"
+
+namespace qtrtrace::agent {
+namespace {
+
+// The compilers replace these, and with them the probes of the allocations in their Java bodies.
+constexpr char kAllocatingIntrinsics[] =
+    "_copyOf,_copyOfRange,_toBytesStringU,_multiplyToLen,_squareToLen,_montgomeryMultiply,"
+    "_montgomerySquare,_allocateUninitializedArray,_arraySort,_arrayPartition,_sha_implCompress,"
+    "_sha2_implCompress,_sha5_implCompress,_digestBase_implCompressMB,_poly1305_processBlocks,"
+    "_intpoly_montgomeryMult_P256";
+
+constexpr const char* kFlagsTurnedOff[] = {
+    // The header must hold the hash.
+    "UseBiasedLocking",
+    "UseOptoBiasInlining",
+    // These remove allocations, or change references, unseen.
+    "OptimizeStringConcat",
+    "EliminateAutoBox",
+    "OmitStackTraceInFastThrow",
+    "EnableVectorSupport",
+    "UseStringDeduplication",
+    // Probes make methods longer.
+    "DontCompileHugeMethods",
+    // Every object escapes into a probe.
+    "DoEscapeAnalysis",
+};
+
+// Probes multiply what C2 has to compile, and bound what inlining can gain.
+constexpr std::pair<const char*, int32_t> kInliningLimits[] = {
+    {"MaxInlineLevel", 3}, {"InlineSmallCode", 700}, {"FreqInlineSize", 100}};
+
+class FlagTable {
+ public:
+  FlagTable(const VmStructs& structs, std::vector<std::string>& changes) : changes_(changes) {
+    const std::string_view type = structs.SizeOf("JVMFlag") ? "JVMFlag" : "Flag";
+    const void* table = structs.StaticAddress(type, "flags");
+    const void* count = structs.StaticAddress(type, "numFlags");
+    const auto stride = structs.SizeOf(type);
+    const auto name = structs.FieldOffset(type, "_name");
+    const auto address = structs.FieldOffset(type, "_addr");
+    if (table == nullptr || count == nullptr || !stride || !name || !address) return;
+    for (size_t i = 0; i < ReadAt<size_t>(count); ++i) {
+      const char* flag = ReadAt<const char*>(table) + i * *stride;
+      if (const char* text = ReadAt<const char*>(flag, *name)) {
+        addresses_[text] = ReadAt<void*>(flag, *address);
+      }
+    }
+  }
+
+  // Null if this JVM lacks the flag. Numbers are used through their low half: whether a flag has
+  // 32 or 64 bits varies between releases.
+  template <typename T>
+  T* Find(std::string_view name) const {
+    const auto found = addresses_.find(name);
+    return found == addresses_.end() ? nullptr : static_cast<T*>(found->second);
+  }
+  template <typename T>
+  T Get(std::string_view name, T otherwise) const {
+    const T* value = Find<T>(name);
+    return value == nullptr ? otherwise : *value;
+  }
+
+  void TurnOff(const char* name) {
+    if (!Get(name, false)) return;
+    *Find<bool>(name) = false;
+    changes_.push_back(absl::StrCat("-XX:-", name));
+  }
+
+  void Set(const char* name, int32_t value) {
+    if (Get(name, value) == value) return;
+    *Find<int32_t>(name) = value;
+    changes_.push_back(absl::StrCat("-XX:", name, "=", value));
+  }
+
+  void AddToList(const char* name, const char* items) {
+    auto** list = Find<const char*>(name);
+    if (list == nullptr) return;
+    const bool is_empty = *list == nullptr || **list == '\0';
+    *list = strdup(is_empty ? items : absl::StrCat(*list, ",", items).c_str());
+    changes_.push_back(absl::StrCat("-XX:", name, "=", *list));
+  }
+
+ private:
+  absl::flat_hash_map<std::string_view, void*> addresses_;
+  std::vector<std::string>& changes_;
+};
+
+int FeatureRelease(jvmtiEnv* jvmti) {
+  jint version = 0;
+  jvmti->GetVersionNumber(&version);
+  const int major = (version & JVMTI_VERSION_MASK_MAJOR) >> JVMTI_VERSION_SHIFT_MAJOR;
+  return major == 1 ? 8 : major;
+}
+
+}  // namespace
+
+VmSettings VmSettings::Apply(jvmtiEnv* jvmti, const VmStructs& structs) {
+  constexpr int32_t kSequentialHashes = 3;
+  constexpr int32_t kLightweightLocking = 2;
+  constexpr int kFirstWithoutStackLocks = 26;
+
+  VmSettings settings = {.jdk = FeatureRelease(jvmti)};
+  FlagTable flags(structs, settings.changed_flags);
+  auto hash_shift = structs.LongConstant("markWord::hash_shift");
+  if (!hash_shift) hash_shift = structs.LongConstant("markOopDesc::hash_shift");
+  if (!hash_shift || flags.Find<int32_t>("hashCode") == nullptr) {
+    throw std::runtime_error(std::string("this JVM's object headers are unknown") +
+                             kUseSupportedJvm);
+  }
+  settings.hash_shift = static_cast<int>(*hash_shift);
+  settings.locking_moves_header =
+      settings.jdk < kFirstWithoutStackLocks && flags.Get("LockingMode", 1) != kLightweightLocking;
+  settings.unloads_classes = flags.Get("ClassUnloading", true);
+  settings.object_alignment = flags.Get("ObjectAlignmentInBytes", 8);
+  settings.reference_size = flags.Get("UseCompressedOops", false) ? 4 : 8;
+  settings.thread_stack_bytes = int64_t{flags.Get("ThreadStackSize", 0)} * 1024;
+
+  flags.Set("hashCode", kSequentialHashes);
+  for (const char* name : kFlagsTurnedOff) flags.TurnOff(name);
+  for (const auto& [name, limit] : kInliningLimits)
+    flags.Set(name, std::min(limit, flags.Get(name, limit)));
+  flags.AddToList("DisableIntrinsic", kAllocatingIntrinsics);
+  return settings;
+}
+
+}  // namespace qtrtrace::agent

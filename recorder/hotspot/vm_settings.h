@@ -1,0 +1,33 @@
+// Sets the HotSpot flags that recording needs, so that the user adds none.
+#pragma once
+
+#include <jvmti.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "recorder/hotspot/vm_structs.h"
+
+namespace qtrtrace::agent {
+
+struct VmSettings {
+  // Call while the agent is being loaded. Throws if the JVM is not supported.
+  static VmSettings Apply(jvmtiEnv* jvmti, const VmStructs& structs);
+
+  std::string_view unsafe_class() const {
+    return jdk == 8 ? "sun/misc/Unsafe" : "jdk/internal/misc/Unsafe";
+  }
+
+  int jdk = 0;  // The feature release.
+  std::vector<std::string> changed_flags;
+  int hash_shift = 0;
+  bool locking_moves_header = true;
+  bool unloads_classes = true;
+  uint32_t object_alignment = 8;
+  uint32_t reference_size = 4;
+  int64_t thread_stack_bytes = 0;
+};
+
+}  // namespace qtrtrace::agent

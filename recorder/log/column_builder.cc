@@ -1,0 +1,91 @@
+#include "recorder/log/column_builder.h"
+
+#include <algorithm>
+
+namespace qtrtrace::agent {
+namespace {
+
+constexpr uint32_t kRememberedHandles = 1 << 15;
+
+constexpr uint32_t KindsWithAtLeast(int least, int (*count)(EventKind)) {
+  uint32_t kinds = 0;
+  for (int kind = 0; kind < kEventKindCount; ++kind) {
+    if (count(static_cast<EventKind>(kind)) >= least) kinds |= uint32_t{1} << kind;
+  }
+  return kinds;
+}
+constexpr uint32_t kKindsWithObjects = KindsWithAtLeast(1, ObjectCount);
+constexpr uint32_t kKindsWithTwoObjects = KindsWithAtLeast(2, ObjectCount);
+constexpr uint32_t kKindsWithNumbers = KindsWithAtLeast(1, NumberCount);
+static_assert(KindsWithAtLeast(3, ObjectCount) == 0 &&
+                  (kKindsWithNumbers & ~kKindsWithObjects) == 0,
+              "Prepend takes at most two objects, and numbers only with an object");
+
+}  // namespace
+
+EventColumns ColumnBuilder::Build(std::span<const Segment> segments) {
+  size_t words = 1;
+  for (const Segment& segment : segments) words += segment.words.size();
+  if (ops_.size() < words) {
+    for (std::vector<uint32_t>* column : {&ops_, &objects_, &numbers_}) column->resize(words);
+  }
+  mentioned_.assign(kRememberedHandles, 0);
+  runs_.clear();
+  times_.clear();
+
+  const Heads ends = {ops_.data() + words, objects_.data() + words, numbers_.data() + words};
+  Heads heads = ends;
+  for (auto segment = segments.rbegin(); segment != segments.rend(); ++segment) {
+    const Op* after = heads.op;
+    heads = Prepend(segment->words, heads);
+    if (segment->nanos != 0) {
+      times_.push_back({static_cast<uint32_t>(ends.op - heads.op), segment->nanos});
+    }
+    if (heads.op == after) continue;
+    if (runs_.empty() || runs_.back().thread != segment->thread) runs_.push_back({segment->thread});
+    runs_.back().events += after - heads.op;
+  }
+  std::ranges::reverse(runs_);
+  std::ranges::reverse(times_);
+  for (TimeSample& time : times_) time.event = ends.op - heads.op - time.event;
+  return {
+      {heads.op, ends.op}, {heads.object, ends.object}, {heads.number, ends.number}, runs_, times_};
+}
+
+ColumnBuilder::Heads ColumnBuilder::Prepend(std::span<const uint32_t> words, Heads heads) {
+  Handle* const mentioned = mentioned_.data();
+  const uint32_t* at = words.data() + words.size();
+  const auto take_object = [&] {
+    const Handle object = *--at;
+    *--heads.object = mentioned[object % kRememberedHandles] = object;
+  };
+  while (at != words.data()) {
+    const uint32_t word = *--at;
+    if ((word & kRecordBit) == 0) {
+      Handle& remembered = mentioned[word % kRememberedHandles];
+      if (remembered == word) continue;
+      *--heads.object = remembered = word;
+      *--heads.op = MakeOp(EventKind::kRelease);
+      continue;
+    }
+    const EventKind kind = KindOf(word);
+    *--heads.op = word & ~kRecordBit;
+    // Tests of a bit rather than a switch, whose indirect jump predicts badly.
+    const uint32_t bit = uint32_t{1} << static_cast<int>(kind);
+    if ((bit & kKindsWithObjects) == 0 && kind != EventKind::kRecycle) continue;
+    if (kind == EventKind::kUse) {
+      *--heads.object = *--at;  // The releases alone still give every death.
+    } else if (kind == EventKind::kRecycle) {
+      std::ranges::fill(mentioned_, 0);
+    } else {
+      if ((bit & kKindsWithNumbers) != 0) {
+        for (int left = NumberCount(kind); left > 0; --left) *--heads.number = *--at;
+      }
+      take_object();
+      if ((bit & kKindsWithTwoObjects) != 0) take_object();
+    }
+  }
+  return heads;
+}
+
+}  // namespace qtrtrace::agent

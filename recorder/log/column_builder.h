@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "qtrtrace/events.h"
+#include "recorder/log/thread_log.h"
+
+namespace qtrtrace::agent {
+
+// Turns records into columns. It leaves out a release if it remembers a later mention of the
+// object, as only the last one can decide a death.
+class ColumnBuilder {
+ public:
+  // The result lasts until the next call.
+  EventColumns Build(std::span<const Segment> segments);
+
+ private:
+  // Columns are filled from their ends.
+  struct Heads {
+    Op* op;
+    Handle* object;
+    uint32_t* number;
+  };
+
+  Heads Prepend(std::span<const uint32_t> words, Heads heads);
+
+  std::vector<Handle> mentioned_;  // Direct-mapped by handle.
+  std::vector<Op> ops_;
+  std::vector<Handle> objects_;
+  std::vector<uint32_t> numbers_;
+  std::vector<ThreadRun> runs_;
+  std::vector<TimeSample> times_;
+};
+
+}  // namespace qtrtrace::agent

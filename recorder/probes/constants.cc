@@ -1,0 +1,85 @@
+#include "recorder/probes/constants.h"
+
+#include <cstddef>
+
+namespace qtrtrace::agent {
+namespace {
+
+// The op of a kind for which the probes write this many objects and numbers.
+template <EventKind kKind, int kObjects, int kNumbers>
+constexpr uint32_t WrittenWith() {
+  static_assert(ObjectCount(kKind) == kObjects && NumberCount(kKind) == kNumbers,
+                "change QtrProbe.java to follow the table of event kinds");
+  static_assert(RecordWords(kKind) <= kMaxWordsAtOnce);
+  return RecordOp(kKind);
+}
+
+// The probes get these two ops in other ways.
+static_assert(WrittenWith<EventKind::kRelease, 1, 0>() != 0);
+static_assert(WrittenWith<EventKind::kFieldStore, 2, 0>() != 0);
+// They read these as a Java int and a byte, and tell a record's op by its sign.
+static_assert(sizeof(Op) == 4 && sizeof(Handle) == 4 && kRecordBit == kHandleLimit);
+static_assert(sizeof SharedTables::announced[0] == 1);
+
+}  // namespace
+
+ProbeConstants SharedConstants(const SharedTables& tables, Detail detail) {
+  const auto address = [](const void* table) { return reinterpret_cast<int64_t>(table); };
+  return {
+      {"EPOCH", address(&tables.epoch)},
+      {"ANNOUNCED", address(tables.announced)},
+      {"LOCATIONS", address(tables.locations)},
+      {"SITE_SLOTS", address(tables.site_slots)},
+      {"PAIRS", address(tables.pairs)},
+      {"MONITOR_OWNERS", address(tables.monitor_owners)},
+      {"STORE_LOCKS", address(tables.store_locks)},
+      {"LOCATION_BYTES", sizeof tables.locations[0]},
+      {"SITE_SLOTS_BYTES", sizeof tables.site_slots[0]},
+      {"PAIR_BYTES", sizeof tables.pairs[0]},
+      {"PAIR_VALUE", offsetof(SharedTables::Pair, value)},
+      {"MONITOR_OWNER_BYTES", sizeof tables.monitor_owners[0]},
+      {"STORE_LOCK_BYTES", sizeof tables.store_locks[0]},
+      {"PENDING_BYTES", sizeof ProbeState::pending[0]},
+      {"CURSOR", offsetof(ProbeState, log.cursor)},
+      {"LIMIT", offsetof(ProbeState, log.limit)},
+      {"SEEN_EPOCH", offsetof(ProbeState, log.seen_epoch)},
+      {"OWNED_EPOCH", offsetof(ProbeState, log.owned_epoch)},
+      {"NEXT_HANDLE", offsetof(ProbeState, next_handle)},
+      {"HANDLE_LIMIT", offsetof(ProbeState, handle_limit)},
+      {"STACK_LOW", offsetof(ProbeState, stack_low)},
+      {"STACK_HIGH", offsetof(ProbeState, stack_high)},
+      {"OWNER_ID", offsetof(ProbeState, owner_id)},
+      {"PENDING_TOP", offsetof(ProbeState, pending_top)},
+      {"PENDING", offsetof(ProbeState, pending)},
+      {"HELD_LOCK", offsetof(ProbeState, held_lock)},
+      {"CAPTURE_LOCATION", offsetof(ProbeState, capture_location)},
+      {"PAIR_MULTIPLIER", static_cast<int64_t>(SharedTables::kPairMultiplier)},
+      {"FIRST_HANDLE", kFirstProbeHandle},
+      {"HASH_MASK", kHandleLimit - 1},
+      {"RECORDS_USES", detail == Detail::kUses},
+      {"PENDING_MASK", ProbeState::kPendingSize - 1},
+      {"PAIR_MASK", SharedTables::kPairCount - 1},
+      {"MONITOR_SHIFT", SharedTables::kMonitorShift},
+      {"STORE_LOCK_MASK", SharedTables::kStoreLockCount - 1},
+      {"KIND_BITS", kKindBits},
+      {"RECORD", kRecordBit},
+      {"BIRTH", WrittenWith<EventKind::kBirth, 1, 0>()},
+      {"SIZED_BIRTH", WrittenWith<EventKind::kSizedBirth, 1, 1>()},
+      {"ELEMENT_STORE", WrittenWith<EventKind::kElementStore, 2, 1>()},
+      {"COPY", WrittenWith<EventKind::kCopy, 2, 3>()},
+      {"USE", WrittenWith<EventKind::kUse, 1, 0>()},
+      {"ENTER", WrittenWith<EventKind::kEnter, 1, 0>()},
+      {"ENTER_STATIC", WrittenWith<EventKind::kEnterStatic, 0, 0>()},
+      {"EXIT", WrittenWith<EventKind::kExit, 0, 0>()},
+      {"UNWIND", WrittenWith<EventKind::kUnwind, 1, 0>()},
+      {"THROW", WrittenWith<EventKind::kThrow, 1, 0>()},
+      {"CATCH", WrittenWith<EventKind::kCatch, 1, 0>()},
+      {"NOT_A_SLOT", kNotASlot},
+      {"ENQUEUED", kEnqueued},
+      {"EARLY_KEY", kEarlyKey},
+      {"OFFSET_KEY", kOffsetKey},
+      {"STATIC_OFFSET_KEY", kStaticOffsetKey},
+  };
+}
+
+}  // namespace qtrtrace::agent

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "absl/container/flat_hash_set.h"
+#include "qtrtrace/snapshot.h"
+#include "recorder/heap/heap.h"
+
+namespace qtrtrace::agent {
+
+// Reads the strongly reachable heap through JNI. JVMTI's own walk would need a tag on each object,
+// omits the fields of class objects, and follows weak references.
+class HeapWalk {
+ public:
+  HeapWalk(Heap::Session& session, uint32_t snapshot) : session_(session), snapshot_(snapshot) {}
+
+  void From(jobject root);
+  // Leaves the slots out of the comparison, and returns what they held. Those objects were still
+  // reachable, though the trace may already show them overwritten.
+  std::vector<Handle> Skip(std::span<const StoreInFlight> in_flight);
+  std::vector<SnapshotPart> TakeParts() { return std::move(parts_); }
+
+ private:
+  struct Reached {
+    jobject object;
+    Handle handle;
+  };
+
+  Handle Reach(jobject object);
+  void Read(const Reached& reached);
+
+  Heap::Session& session_;
+  const uint32_t snapshot_;
+  absl::flat_hash_set<Handle> seen_;
+  std::vector<Reached> unread_;
+  std::vector<SnapshotPart> parts_;
+};
+
+}  // namespace qtrtrace::agent

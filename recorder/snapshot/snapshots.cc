@@ -1,0 +1,122 @@
+#include "recorder/snapshot/snapshots.h"
+
+#include <chrono>
+#include <thread>
+
+#include "absl/cleanup/cleanup.h"
+#include "libtrace/java_names.h"
+#include "recorder/snapshot/heap_walk.h"
+#include "recorder/threads/threads.h"
+
+namespace qtrtrace::agent {
+namespace {
+
+void ForEachLoadedClass(jvmtiEnv* jvmti, absl::FunctionRef<void(jclass)> visit) {
+  JvmtiArray<jclass> classes(jvmti);
+  Check(jvmti->GetLoadedClasses(&classes.size, &classes.data), "GetLoadedClasses");
+  for (jclass type : classes) visit(type);
+}
+
+// Such as each class's resolved constants. Even asking for one's hash would shift the hashes of
+// later objects, at a moment that differs from run to run.
+bool IsVmTable(const Root& root, Heap::Session& session) {
+  return root.kind == RootKind::kVm && session.ClassOf(root.object).kind != TypeKind::kInstance;
+}
+
+}  // namespace
+
+void Snapshots::AnnounceInitialHeap(JNIEnv* jni, absl::FunctionRef<void()> open_gate) {
+  const Birthplace initial = {.origin = Origin::kInitial};
+  const LocalFrame frame(jni);
+  const std::vector<Root> roots = parts_.roots.Find(jni, [] {});
+  ThreadLog& log = parts_.sequencer.AddLog(/*may_wait=*/true);
+  {
+    Heap::Session session(parts_.heap, jni, log);
+    open_gate();
+    ForEachLoadedClass(parts_.jvmti, [&](jclass type) {
+      const ClassInfo& info = session.AnnounceClass(type, initial);
+      if (IsInitialized(parts_.jvmti, type)) {
+        parts_.index.MarkInitialized(info.loader, info.name);
+      }
+    });
+    for (const Root& root : roots) {
+      if (IsVmTable(root, session)) continue;
+      initial_roots_.insert(session.Announce(root.object, initial));
+    }
+  }
+  log.Close();
+}
+
+void Snapshots::Take(JNIEnv* jni, Kind kind) {
+  const std::lock_guard lock(mutex_);
+  if (std::exchange(has_ended_, has_ended_ || kind == Kind::kFinal)) return;
+  ThreadLog& log = parts_.threads.Current(jni).log();
+  const ThreadLog::Busy stays_running(log);
+  const LocalFrame frame(jni);
+  const absl::Cleanup resume = [this] { parts_.clock.Resume(); };
+  // Halting any earlier could stop a thread that JVMTI waits for.
+  const std::vector<Root> roots = parts_.roots.Find(jni, [this] { parts_.clock.Halt(); });
+  if (!AwaitBusyThreads(log) && kind != Kind::kFinal) return;
+
+  Heap::Session session(parts_.heap, jni, log);
+  HeapWalk walk(session, count_);
+  Batch batch;
+  const auto hold = [&](Handle object, RootKind root_kind) {
+    batch.own_words.push_back(object);
+    batch.own_words.push_back(RecordOp(EventKind::kHeld, static_cast<uint32_t>(root_kind)));
+  };
+  for (const Root& root : roots) {
+    if (IsVmTable(root, session)) continue;
+    // The others are the VM's own, or are about to be born.
+    const Handle handle = HashOf(parts_.jvmti, root.object);
+    if (!parts_.heap.IsAnnounced(handle)) continue;
+    // A JVM that never unloads classes holds every loader, but deaths must not depend on that.
+    if (root.kind == RootKind::kVm && !parts_.vm.unloads_classes &&
+        !initial_roots_.contains(handle))
+      continue;
+    hold(handle, root.kind);
+    if (kind != Kind::kRoots) walk.From(root.object);
+  }
+  if (kind != Kind::kRoots) {
+    ForEachLoadedClass(parts_.jvmti, [&](jclass type) {
+      const ClassInfo& info = session.classes().Describe(jni, type);
+      if (info.is_permanent) walk.From(type);
+      if (kind == Kind::kFinal) ReportIfMissed(type, info);
+    });
+  }
+  parts_.sequencer.Interpose(
+      [&](std::span<const StoreInFlight> in_flight) {
+        for (const Handle object : walk.Skip(in_flight)) hold(object, RootKind::kFrame);
+        batch.snapshot = walk.TakeParts();
+        batch.is_last = kind == Kind::kFinal;
+        batch.own_words.push_back(RecordOp(EventKind::kSnapshot, count_++));
+        batch.segments.push_back({.words = batch.own_words,
+                                  .thread = kVmThread,
+                                  .nanos = parts_.clock.NanosSinceStart()});
+        return std::move(batch);
+      },
+      kind == Kind::kFinal);
+}
+
+// Some JDKs load a class without telling agents, in the midst of mounting a virtual thread.
+void Snapshots::ReportIfMissed(jclass type, const ClassInfo& info) const {
+  if (!IsInitialized(parts_.jvmti, type) || info.is_hidden ||
+      info.name == instrument::kProbeClass || parts_.index.Contains(info.loader, info.name)) {
+    return;
+  }
+  parts_.catalog.Add(Gap{JavaClassName(info.name), "the class was loaded without probes"});
+}
+
+// A busy thread may be waiting for one that has halted, so this gives up after a while.
+bool Snapshots::AwaitBusyThreads(const ThreadLog& own) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(500);
+  while (std::chrono::steady_clock::now() < deadline) {
+    bool any_busy = false;
+    parts_.sequencer.ForEachLog([&](ThreadLog& log) { any_busy |= &log != &own && log.IsBusy(); });
+    if (!any_busy) return true;
+    std::this_thread::sleep_for(std::chrono::microseconds(100));
+  }
+  return false;
+}
+
+}  // namespace qtrtrace::agent

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/functional/function_ref.h"
+#include "recorder/hotspot/vm_settings.h"
+#include "recorder/instrument/plan/class_index.h"
+#include "recorder/jvm/jvm.h"
+#include "recorder/snapshot/roots.h"
+
+namespace qtrtrace::agent {
+
+// Puts the JVM's own view of its heap into the trace. Thread-safe.
+class Snapshots {
+ public:
+  enum class Kind : uint8_t {
+    kRoots,  // Makes the deaths before it certain, even if the trace is cut afterwards.
+    kFull,
+    kFinal,  // A full one that ends the trace.
+  };
+
+  struct Parts {
+    jvmtiEnv* jvmti;
+    const VmSettings& vm;
+    instrument::Catalog& catalog;
+    instrument::ClassIndex& index;
+    EventClock& clock;
+    Sequencer& sequencer;
+    Heap& heap;
+    Threads& threads;
+    RootFinder& roots;
+  };
+
+  explicit Snapshots(const Parts& parts) : parts_(parts) {}
+
+  // Announces everything in the heap. Other threads wait at their first event.
+  void AnnounceInitialHeap(JNIEnv* jni, absl::FunctionRef<void()> open_gate);
+  void Take(JNIEnv* jni, Kind kind);
+  // Hold this to keep snapshots away.
+  std::unique_lock<std::mutex> Exclude() { return std::unique_lock(mutex_); }
+
+ private:
+  void ReportIfMissed(jclass type, const ClassInfo& info) const;
+  bool AwaitBusyThreads(const ThreadLog& own);
+
+  const Parts parts_;
+  std::mutex mutex_;
+  absl::flat_hash_set<Handle> initial_roots_;
+  uint32_t count_ = 0;
+  bool has_ended_ = false;
+};
+
+}  // namespace qtrtrace::agent

@@ -1,0 +1,52 @@
+#include "recorder/threads/interruptions.h"
+
+#include <utility>
+
+#include "recorder/probes/probes.h"
+
+namespace qtrtrace::agent {
+namespace {
+
+bool IsSettled(jvmtiEnv* jvmti, JNIEnv* jni, jint depth) {
+  jthread thread = nullptr;
+  jmethodID method = nullptr;
+  jlocation at = 0;
+  JvmtiArray<unsigned char> code(jvmti);
+  if (jvmti->GetCurrentThread(&thread) != JVMTI_ERROR_NONE ||
+      jvmti->GetFrameLocation(Local(jni, thread), depth, &method, &at) != JVMTI_ERROR_NONE ||
+      at < 0 || jvmti->GetBytecodes(method, &code.size, &code.data) != JVMTI_ERROR_NONE) {
+    return false;
+  }
+  const auto op = static_cast<classfile::Opcode>(code.data[at]);
+  return (op == classfile::kNew || op == classfile::kGetstatic || op == classfile::kInvokestatic) &&
+         code.data[at + classfile::FixedLength(op)] == instrument::kSettledMark;
+}
+
+}  // namespace
+
+std::vector<Handle> HeldAcrossInterruption(jvmtiEnv* jvmti, JNIEnv* jni,
+                                           const ThreadContext& thread, jint depth) {
+  // Asking about a virtual thread's frames can hang while it is being mounted.
+  if (!thread.runs_virtual_thread() && IsSettled(jvmti, jni, depth)) return {};
+  return thread.log().RecentMentions();
+}
+
+void Upcalls::Begin(const ThreadContext& thread, std::vector<Handle> held) {
+  const std::lock_guard lock(mutex_);
+  by_thread_[thread.log().thread()].push_back(
+      {std::move(held), std::exchange(thread.probe_state().capture_location, 0)});
+}
+
+void Upcalls::End(const ThreadContext& thread) {
+  std::unique_lock lock(mutex_);
+  const auto found = by_thread_.find(thread.log().thread());
+  if (found == by_thread_.end()) return;  // It began before the recording did.
+  const Interrupted frame = std::move(found->second.back());
+  found->second.pop_back();
+  if (found->second.empty()) by_thread_.erase(found);
+  lock.unlock();
+  thread.log().Release(frame.held);
+  thread.probe_state().capture_location = frame.capture_location;
+}
+
+}  // namespace qtrtrace::agent

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "recorder/jvm/jvm.h"
+#include "recorder/log/thread_log.h"
+
+namespace qtrtrace::agent {
+
+// The references that native methods hold. They are released as frames release theirs.
+class NativeFrames {
+ public:
+  struct Mark {
+    size_t first_held = 0;
+    uint32_t location = 0;
+  };
+
+  // Returns what Leave needs to go back to the enclosing frame.
+  Mark Enter(uint32_t location) { return std::exchange(current_, {held_.size(), location}); }
+  void Leave(const Mark& enclosing, ThreadLog& log);
+  void PushLocalFrame() { local_frames_.push_back(held_.size()); }
+  void PopLocalFrame(ThreadLog& log);
+
+  bool in_native_method() const { return current_.location != 0; }
+  uint32_t location() const { return current_.location; }
+
+  // `local` is null for an argument, which is held until the method returns.
+  void Hold(jobject local, Handle object) { held_.push_back({local, object}); }
+  void Drop(jobject local, ThreadLog& log);
+
+ private:
+  struct Held {
+    jobject local;
+    Handle object;
+  };
+
+  void ReleaseFrom(size_t first, ThreadLog& log);
+
+  std::vector<Held> held_;
+  std::vector<size_t> local_frames_;
+  Mark current_;
+};
+
+}  // namespace qtrtrace::agent

@@ -1,0 +1,117 @@
+#include "recorder/threads/threads.h"
+
+#include "libtrace/java_names.h"
+#include "libtrace/platform/thread.h"
+
+namespace qtrtrace::agent {
+namespace {
+
+// Not a thread_local object: a library may detach its thread, and so run Java code, from a
+// destructor of its own. The context lives exactly as long as the Java thread.
+thread_local ThreadContext* this_thread_context = nullptr;
+
+void SetStateField(Heap::Session& session, jthread thread, const ProbeState* state) {
+  const ClassInfo& type = *session.ClassOf(thread).FindAncestor("java/lang/Thread");
+  session.jni()->SetLongField(thread, type.FindField(instrument::kThreadStateField, "J")->id,
+                              reinterpret_cast<jlong>(state));
+}
+
+// GetThreadInfo may wait for other threads, so the fields are read directly.
+Thread DescribeThread(Heap::Session& session, jthread thread, bool is_virtual) {
+  JNIEnv* jni = session.jni();
+  const ClassInfo& type = *session.ClassOf(thread).FindAncestor("java/lang/Thread");
+  Thread described = {.is_virtual = is_virtual};
+  described.java_id = jni->GetLongField(thread, type.FindField("tid", "J")->id);
+  const FieldInfo* name_field = type.FindField("name", "Ljava/lang/String;");
+  if (name_field == nullptr) return described;
+  const Local name(jni, static_cast<jstring>(jni->GetObjectField(thread, name_field->id)));
+  if (name == nullptr) return described;
+  std::string text(jni->GetStringUTFLength(name), '\0');
+  jni->GetStringUTFRegion(name, 0, jni->GetStringLength(name), text.data());
+  described.name = CleanUtf8(text);
+  return described;
+}
+
+}  // namespace
+
+ThreadContext::ThreadContext(Sequencer& sequencer, uint32_t owner_id)
+    : state_(std::make_shared<ProbeState>()),
+      log_(sequencer.AddLog(/*may_wait=*/true, {state_, &state_->log})) {
+  const StackBounds stack = CurrentStackBounds();
+  state_->owner_id = owner_id;
+  state_->stack_low = stack.low;
+  state_->stack_high = stack.high;
+}
+
+ThreadContext& Threads::Current(JNIEnv* jni) {
+  if (this_thread_context == nullptr) {
+    this_thread_context = new ThreadContext(sequencer_, ++context_count_);
+  }
+  if (!this_thread_context->has_java_thread_) StartPlatform(jni, *this_thread_context);
+  return *this_thread_context;
+}
+
+ThreadContext& Threads::Attached() { return *this_thread_context; }
+
+void Threads::StartPlatform(JNIEnv* jni, ThreadContext& context) {
+  context.has_java_thread_ = true;
+  jthread thread = nullptr;
+  if (jvmti_->GetCurrentThread(&thread) != JVMTI_ERROR_NONE || thread == nullptr) {
+    context.has_java_thread_ = false;  // It is attaching, and has no Thread object yet.
+    return;
+  }
+  Heap::Session session(heap_, jni, context.log());
+  const Local scope(jni, thread);
+  SetStateField(session, thread, &context.probe_state());
+  if (jni->IsSameObject(thread, agent_thread_) != 0) return;
+  context.log().RaiseEpoch();  // To follow whatever came before Thread.start.
+  context.platform_thread_ = Start(session, thread, /*is_virtual=*/false);
+}
+
+uint32_t Threads::Start(Heap::Session& session, jthread thread, bool is_virtual) {
+  const uint32_t index = definitions_.Add(DescribeThread(session, thread, is_virtual));
+  session.log().SwitchThread(index);
+  session.log().Log(EventKind::kThreadStart, 0, {session.Announce(thread)});
+  return index;
+}
+
+void Threads::End(JNIEnv* jni, jthread thread) {
+  const std::unique_ptr<ThreadContext> context(std::exchange(this_thread_context, nullptr));
+  if (context == nullptr) return;
+  ThreadLog& log = context->log();
+  {
+    Heap::Session session(heap_, jni, log);
+    SetStateField(session, thread, nullptr);
+    if (context->platform_thread_ != kVmThread) {
+      log.Log(EventKind::kThreadEnd, 0, {session.Announce(thread)});
+    }
+  }
+  log.Publish();
+  handles_.ForgetThread(context->probe_state());
+  log.Close();
+}
+
+uint32_t Threads::StartVirtual(JNIEnv* jni, jthread thread) {
+  Heap::Session session(heap_, jni, Attached().log());
+  const uint32_t index = Start(session, thread, /*is_virtual=*/true);
+  jweak weak = jni->NewWeakGlobalRef(thread);
+  const std::lock_guard lock(virtual_mutex_);
+  virtual_threads_[index] = weak;
+  return index;
+}
+
+void Threads::EndVirtual(JNIEnv* jni, jthread thread) {
+  ThreadLog& log = Current(jni).log();
+  log.Log(EventKind::kThreadEnd, 0, {HashOf(jvmti_, thread)});
+  const std::lock_guard lock(virtual_mutex_);
+  if (auto node = virtual_threads_.extract(log.thread())) jni->DeleteWeakGlobalRef(node.mapped());
+}
+
+void Threads::ForEachVirtual(JNIEnv* jni, absl::FunctionRef<void(jthread)> visit) {
+  const std::lock_guard lock(virtual_mutex_);
+  for (const auto& [index, weak] : virtual_threads_) {
+    if (jobject thread = jni->NewLocalRef(weak)) visit(thread);
+  }
+}
+
+}  // namespace qtrtrace::agent

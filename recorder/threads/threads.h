@@ -1,0 +1,84 @@
+// What the agent keeps for each thread that runs Java code.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
+#include "recorder/heap/handle_space.h"
+#include "recorder/heap/heap.h"
+#include "recorder/log/sequencer.h"
+#include "recorder/threads/native_frames.h"
+
+namespace qtrtrace::agent {
+
+// The index in the trace of the thread that stands for the VM itself.
+inline constexpr uint32_t kVmThread = 0;
+
+// That of one operating-system thread, which alone may use it.
+class ThreadContext {
+ public:
+  ThreadContext(Sequencer& sequencer, uint32_t owner_id);
+
+  ThreadLog& log() const { return log_; }
+  ProbeState& probe_state() const { return *state_; }
+  NativeFrames& native_frames() { return native_frames_; }
+  bool runs_virtual_thread() const { return log_.thread() != platform_thread_; }
+  void SwitchToCarrier() { log_.SwitchThread(platform_thread_); }
+
+ private:
+  friend class Threads;
+
+  const std::shared_ptr<ProbeState> state_;  // The log keeps it until its last record is written.
+  ThreadLog& log_;
+  bool has_java_thread_ = false;
+  uint32_t platform_thread_ = kVmThread;
+  NativeFrames native_frames_;
+};
+
+// Makes each thread's context, and logs its start and its end. Thread-safe.
+class Threads {
+ public:
+  Threads(jvmtiEnv* jvmti, Sequencer& sequencer, DefinitionQueue& definitions, Heap& heap,
+          HandleSpace& handles)
+      : jvmti_(jvmti),
+        sequencer_(sequencer),
+        definitions_(definitions),
+        heap_(heap),
+        handles_(handles) {}
+
+  // Keeps the agent's own thread out of the trace. Call it before recording begins.
+  void SetAgentThread(jthread global) { agent_thread_ = global; }
+
+  // The calling thread's. Its Java thread enters the trace if it has not yet.
+  ThreadContext& Current(JNIEnv* jni);
+  // For a thread that is known to have run a probe.
+  static ThreadContext& Attached();
+  Heap::Session OpenSession(JNIEnv* jni) { return {heap_, jni, Current(jni).log()}; }
+  void End(JNIEnv* jni, jthread thread);
+
+  // Returns the thread's index in the trace.
+  uint32_t StartVirtual(JNIEnv* jni, jthread thread);
+  void EndVirtual(JNIEnv* jni, jthread thread);
+  // Visits a new local reference to each that has started and not ended.
+  void ForEachVirtual(JNIEnv* jni, absl::FunctionRef<void(jthread)> visit);
+
+ private:
+  void StartPlatform(JNIEnv* jni, ThreadContext& context);
+  uint32_t Start(Heap::Session& session, jthread thread, bool is_virtual);
+
+  jvmtiEnv* const jvmti_;
+  Sequencer& sequencer_;
+  DefinitionQueue& definitions_;
+  Heap& heap_;
+  HandleSpace& handles_;
+  jthread agent_thread_ = nullptr;
+  std::atomic<uint32_t> context_count_ = 0;
+  std::mutex virtual_mutex_;
+  absl::flat_hash_map<uint32_t, jweak> virtual_threads_;
+};
+
+}  // namespace qtrtrace::agent
