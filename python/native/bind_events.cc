@@ -99,10 +99,14 @@ std::pair<size_t, std::vector<Buffer>> ReadChunk(const EventSelection& selection
 
 void BindEvents(py::module_& module) {
   py::list kinds;
-  for (int kind = 0; kind < kEventKindCount; ++kind) {
-    kinds.append(NameOf(static_cast<EventKind>(kind)));
+  py::dict definitions;
+  for (const EventKindInfo& info : kEventKinds) {
+    kinds.append(info.name);
+    if (info.operand == OperandKind::kSite) definitions[py::str(info.name)] = "site";
+    if (info.operand == OperandKind::kMethod) definitions[py::str(info.name)] = "method";
   }
   module.attr("event_kinds") = kinds;
+  module.attr("operand_definitions") = definitions;
   py::class_<EventSelection>(module, "EventSelection")
       .def(py::init<SharedReader, const std::vector<std::string>&, std::vector<std::string>,
                     uint64_t, uint64_t>())

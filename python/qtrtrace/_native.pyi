@@ -4,6 +4,7 @@ from pathlib import Path
 
 version: str
 event_kinds: list[str]
+operand_definitions: dict[str, str]
 vm_root: int
 
 class ColumnType(Enum):

@@ -7,11 +7,6 @@ from typing import Literal
 from . import _native
 from ._types import StrPath
 
-# The definition that an event's operand refers to.
-_OPERANDS = dict.fromkeys(["birth", "sized_birth"], "site") | dict.fromkeys(
-    ["enter", "enter_static", "exit", "unwind", "throw", "catch"], "method"
-)
-
 
 class Writer:
     """Writes a trace one definition and one event at a time.
@@ -109,8 +104,8 @@ class Writer:
         self, kind: str, operand: int = 0, objects: Sequence[int] = (), numbers: Sequence[int] = ()
     ) -> None:
         """Any of `EVENT_KINDS`. The methods below are short for the common ones."""
-        if kind in _OPERANDS:
-            self._require(_OPERANDS[kind], operand)
+        if kind in _native.operand_definitions:
+            self._require(_native.operand_definitions[kind], operand)
         self._builder.add(kind, operand, objects, numbers)
 
     def new(self, site: int, length: int | None = None) -> int:

@@ -7,16 +7,14 @@
 #include "qtrtrace/names.h"
 #include "qtrtrace/status_macros.h"
 #include "qtrtrace/table_builder.h"
-#include "replay/engine/kind_tables.h"
 
 namespace qtrtrace {
 namespace {
 
 std::vector<std::string> EventKindNames() {
   std::vector<std::string> names;
-  for (int kind = 0; kind < kEventKindCount; ++kind) {
-    names.emplace_back(NameOf(static_cast<EventKind>(kind)));
-  }
+  names.reserve(kEventKinds.size());
+  for (const EventKindInfo& info : kEventKinds) names.emplace_back(info.name);
   return names;
 }
 
@@ -75,30 +73,27 @@ class EventLister final : public ReplayObserver {
 
   std::string DetailOf(const Event& event, const Object& object) const {
     const auto& [first, second, third] = event.numbers;
-    switch (event.kind) {
-      case EventKind::kBirth:
-        return names_.Site(event.operand);
-      case EventKind::kSizedBirth:
-        return absl::StrCat(names_.Site(event.operand), ", length ", first);
-      case EventKind::kFieldStore:
-        return names_.Slot(object.type, object.id, event.operand);
-      case EventKind::kElementStore:
-        return absl::StrCat("[", first, "]");
-      case EventKind::kCopy:
-        return absl::StrCat(third, " slots from [", first, "] to [", second, "]");
-      case EventKind::kRoot:
-      case EventKind::kUnroot:
-      case EventKind::kHeld:
-        return std::string(NameOf(static_cast<RootKind>(event.operand)));
-      case EventKind::kSnapshot:
-      case EventKind::kCollection:
-        return absl::StrCat(event.operand);
-      case EventKind::kThrow:
-      case EventKind::kCatch:
-        return names_.Method(event.operand);
-      default:
-        return IsAmong(event.kind, kTickKinds) ? names_.Method(event.operand) : "";
+    if (event.kind == EventKind::kElementStore) return absl::StrCat("[", first, "]");
+    if (event.kind == EventKind::kCopy) {
+      return absl::StrCat(third, " slots from [", first, "] to [", second, "]");
     }
+    switch (InfoOf(event.kind).operand) {
+      case OperandKind::kSite:
+        if (NumberCount(event.kind) == 0) return names_.Site(event.operand);
+        return absl::StrCat(names_.Site(event.operand), ", length ", first);
+      case OperandKind::kSlot:
+        return names_.Slot(object.type, object.id, event.operand);
+      case OperandKind::kMethod:
+        return names_.Method(event.operand);
+      case OperandKind::kRootKind:
+        return std::string(NameOf(static_cast<RootKind>(event.operand)));
+      case OperandKind::kSnapshot:
+      case OperandKind::kPause:
+        return absl::StrCat(event.operand);
+      case OperandKind::kNone:
+        break;
+    }
+    return "";
   }
 
   const Definitions& definitions_;

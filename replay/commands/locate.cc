@@ -9,7 +9,6 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "qtrtrace/status_macros.h"
-#include "replay/engine/kind_tables.h"
 #include "replay/engine/site_table.h"
 
 namespace qtrtrace {
@@ -106,13 +105,12 @@ absl::StatusOr<uint64_t> Locate(const TraceReader& trace, std::string_view momen
       if (trace.definitions().run->detail == Detail::kLifetimes) {
         return absl::FailedPreconditionError("this trace has no ticks; record with --detail calls");
       }
-      return FirstEvent(trace, progress, [&](const Event& event) {
-        return (clock += IsAmong(event.kind, kTickKinds)) >= goal;
-      });
+      return FirstEvent(trace, progress,
+                        [&](const Event& event) { return (clock += IsTick(event.kind)) >= goal; });
     case Scale::kBytes: {
       const SiteTable sites(trace.definitions());
       return FirstEvent(trace, progress, [&](const Event& event) {
-        if (IsAmong(event.kind, kBirthKinds)) {
+        if (IsBirth(event.kind)) {
           clock += sites.AllocatedBy(sites[event.operand], event.numbers[0]);
         }
         return clock >= goal;

@@ -12,11 +12,9 @@ constexpr size_t kFewestFrames = 16;
 
 constexpr auto kDepthSteps = [] {
   std::array<int, 1 << kKindBits> steps{};
-  for (const EventKind kind : {EventKind::kEnter, EventKind::kEnterStatic}) {
-    steps[static_cast<size_t>(kind)] = 1;
-  }
-  for (const EventKind kind : {EventKind::kExit, EventKind::kUnwind}) {
-    steps[static_cast<size_t>(kind)] = -1;
+  for (const EventKindInfo& info : kEventKinds) {
+    if (info.effect == EventEffect::kCall) steps[static_cast<size_t>(info.kind)] = 1;
+    if (info.effect == EventEffect::kReturn) steps[static_cast<size_t>(info.kind)] = -1;
   }
   return steps;
 }();

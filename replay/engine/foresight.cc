@@ -35,11 +35,6 @@ struct ChunkSurvey {
     struct Noted {
       uint32_t event, objects_before, numbers_before;
     };
-    static constexpr auto kNumberCounts = [] {
-      std::array<uint8_t, 1 << kKindBits> counts{};
-      for (int i = 0; i < kEventKindCount; ++i) counts[i] = NumberCount(static_cast<EventKind>(i));
-      return counts;
-    }();
     births.clear();
     landmarks.clear();
     bytes = 0;
@@ -54,18 +49,18 @@ struct ChunkSurvey {
         noted[count] = {event, cursor.objects(), numbers};
         count += IsAmong(KindOf(op), kNoted);
         cursor.word += StepOf(op);
-        numbers += kNumberCounts[static_cast<int>(KindOf(op))];
+        numbers += NumberCount(KindOf(op));
       }
       for (const Noted& note : std::span(noted).first(count)) {
         const Op op = batch.ops[note.event];
-        const bool is_birth = IsAmong(KindOf(op), kBirthKinds);
+        const bool is_birth = IsBirth(KindOf(op));
         if (!is_birth || sites[OperandOf(op)].class_object != 0) {
           landmarks.push_back(
               {note.event, note.objects_before, static_cast<uint32_t>(births.size())});
         }
         if (!is_birth) continue;
         births.push_back(batch.objects[note.objects_before]);
-        const bool sized = KindOf(op) == EventKind::kSizedBirth;
+        const bool sized = NumberCount(KindOf(op)) != 0;
         bytes +=
             sites.AllocatedBy(sites[OperandOf(op)], sized ? batch.numbers[note.numbers_before] : 0);
       }
@@ -193,7 +188,7 @@ absl::Status FindStandingWeakStores(const TraceReader& trace, const SiteTable& s
   return trace.ForEachBatch([&](const EventBatch& batch) {
     for (const Event& event : batch) {
       if (event.position >= foresight.certain_until) break;
-      if (IsAmong(event.kind, kBirthKinds)) {
+      if (IsBirth(event.kind)) {
         const uint32_t weak_slot = sites[event.operand].weak_slot;
         if (weak_slot != kNoIndex) {
           holders[event.objects[0]] = {weak_slot};

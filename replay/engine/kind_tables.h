@@ -8,17 +8,13 @@
 
 namespace qtrtrace {
 
-inline constexpr uint32_t kTickKinds =
-    KindMask({EventKind::kEnter, EventKind::kEnterStatic, EventKind::kExit, EventKind::kUnwind});
-
 // These never change the graph, and matter only as last mentions.
-inline constexpr uint32_t kPassiveKinds =
-    kTickKinds | KindMask({EventKind::kRelease, EventKind::kThrow, EventKind::kCatch,
-                           EventKind::kUse, EventKind::kCollection});
+inline constexpr uint32_t kPassiveKinds = kTickKinds | KindsWith(EventEffect::kNone);
 
-constexpr bool IsAmong(EventKind kind, uint32_t mask) {
-  return (mask >> static_cast<int>(kind) & 1) != 0;
-}
+inline constexpr uint32_t kOneObjectKinds =
+    KindsWhere([](const EventKindInfo& info) { return info.objects == 1; });
+inline constexpr uint32_t kNumberedKinds =
+    KindsWhere([](const EventKindInfo& info) { return info.numbers != 0; });
 
 // How far a chunk has been read. Adding two of these is one addition of their words.
 struct Cursor {
@@ -32,7 +28,7 @@ inline constexpr auto kCursorSteps = [] {
   std::array<uint64_t, 1 << kKindBits> steps{};
   for (int i = 0; i < kEventKindCount; ++i) {
     const auto kind = static_cast<EventKind>(i);
-    steps[i] = ObjectCount(kind) | uint64_t{IsAmong(kind, kTickKinds)} << 32;
+    steps[i] = ObjectCount(kind) | uint64_t{IsTick(kind)} << 32;
   }
   return steps;
 }();

@@ -10,6 +10,13 @@ namespace {
 constexpr uint32_t kRootKinds =
     KindMask({EventKind::kUnroot, EventKind::kThreadEnd, EventKind::kHeld});
 
+static_assert(KindsWhere([](const EventKindInfo& info) { return info.objects > 1; }) ==
+                      KindsWith(EventEffect::kStore) &&
+                  KindsWith(EventEffect::kStore) ==
+                      KindMask({EventKind::kFieldStore, EventKind::kElementStore,
+                                EventKind::kCopy}),
+              "Perform needs a branch for each kind that stores or names two objects");
+
 // How many slots a store may give an object beyond those it was born with.
 constexpr uint32_t kMaxAddedSlots = uint32_t{1} << 24;
 
@@ -29,9 +36,7 @@ Mutator::Mutator(const Definitions& definitions, const Foresight& foresight,
     const uint32_t kinds = hooks.events | hooks.latest_events;
     hooked_kinds_ |= kinds;
     // Only an event that names one object can be skipped.
-    task_kinds_ |= hooks.events |
-                   (hooks.latest_events &
-                    KindMask({EventKind::kEnterStatic, EventKind::kExit, EventKind::kCollection}));
+    task_kinds_ |= hooks.events | (hooks.latest_events & ~kOneObjectKinds);
     if (kinds != 0) event_observers_.emplace_back(observer, kinds);
     if (hooks.stores) store_observers_.push_back(observer);
   }
@@ -310,8 +315,10 @@ void Mutator::CallEventHooks(const Task& task, ObjectIndex first, ObjectIndex se
   const uint32_t object_count = Cursor{StepOf(task.op)}.objects();
   if (object_count > 0) event.objects[0] = objects[0];
   if (object_count > 1) event.objects[1] = objects[1];
-  if (NumberCount(event.kind) == 1) event.numbers[0] = number_[-1];
-  if (NumberCount(event.kind) == 3) event.numbers = {number_[-3], number_[-2], number_[-1]};
+  const int number_count = NumberCount(event.kind);
+  if (number_count > 0) event.numbers[0] = number_[0];
+  if (number_count > 1) event.numbers[1] = number_[1];
+  if (number_count > 2) event.numbers[2] = number_[2];
   for (const auto& [observer, kinds] : event_observers_) {
     if (IsAmong(event.kind, kinds)) observer->OnEvent(event, first, second);
   }
@@ -349,7 +356,7 @@ inline void Mutator::PerformStore(const Task& task, uint32_t slot) {
   const uint32_t at = task.before.objects();
   const ObjectIndex source = Resolve(agenda_->batch.objects[at]);
   const ObjectIndex target = Resolve(agenda_->batch.objects[at + 1]);
-  Copy(source, target, number_ - 3);
+  Copy(source, target, number_);
   NotifyEvent(task, source, target);
   if (agenda_->IsLastMention(at)) PassLastMention(source, Cause::kFrame);
   if (agenda_->IsLastMention(at + 1)) PassLastMention(target, Cause::kFrame);
@@ -382,15 +389,15 @@ inline void Mutator::Perform(const Task& task) {
   now_.ticks = ticks_before_chunk_ + Cursor{task.before.word + StepOf(task.op)}.ticks();
   const EventKind kind = KindOf(task.op);
   if (kind == EventKind::kFieldStore || kind == EventKind::kElementStore) {
-    PerformStore(task, kind == EventKind::kFieldStore ? OperandOf(task.op) : *number_++);
+    PerformStore(task, kind == EventKind::kFieldStore ? OperandOf(task.op) : *number_);
   } else if (IsBirth(kind)) {
-    PerformBirth(task, kind == EventKind::kSizedBirth ? *number_++ : 0);
+    PerformBirth(task, NumberCount(kind) != 0 ? *number_ : 0);
   } else if (kind == EventKind::kCopy) {
-    number_ += 3;
     PerformCopy(task);
   } else {
     PerformOther(task);
   }
+  number_ += NumberCount(kind);
 }
 
 void Mutator::Begin(const Agenda& agenda, const ChunkFrames* frames) {

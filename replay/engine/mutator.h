@@ -96,14 +96,14 @@ class Mutator final : public ReplayState {
 
   KnownFrames frames_;
   bool knows_frames_ = false;
-  uint32_t task_kinds_ = ~kPassiveKinds;
+  uint32_t task_kinds_ = ~kPassiveKinds | kNumberedKinds;  // Never skipped.
   uint32_t hooked_kinds_ = 0;
   std::vector<std::pair<ReplayObserver*, uint32_t>> event_observers_;  // With their kinds.
   std::vector<ReplayObserver*> store_observers_;
 
   const Agenda* agenda_ = nullptr;
   Cursor cursor_;
-  const uint32_t* number_ = nullptr;  // Past those of the current event.
+  const uint32_t* number_ = nullptr;  // The first of the current event.
   uint64_t ticks_before_chunk_ = 0;
   Moment now_;
   uint32_t thread_ = 0;

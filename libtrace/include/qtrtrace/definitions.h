@@ -121,26 +121,22 @@ struct DefinitionCounts {
 
 // One more than the highest operand that an event of this kind may have.
 constexpr uint32_t OperandLimit(EventKind kind, const DefinitionCounts& defined) {
-  switch (kind) {
-    case EventKind::kBirth:
-    case EventKind::kSizedBirth:
+  if (kind >= EventKind::kCount) return 0;
+  switch (InfoOf(kind).operand) {
+    case OperandKind::kSite:
       return defined.sites;
-    case EventKind::kEnter:
-    case EventKind::kEnterStatic:
-    case EventKind::kExit:
-    case EventKind::kUnwind:
-    case EventKind::kThrow:
-    case EventKind::kCatch:
+    case OperandKind::kMethod:
       return defined.methods;
-    case EventKind::kRoot:
-    case EventKind::kUnroot:
-    case EventKind::kHeld:
+    case OperandKind::kRootKind:
       return static_cast<uint32_t>(RootKind::kVm) + 1;
-    case EventKind::kCollection:
+    case OperandKind::kPause:
       return defined.pauses;
-    default:
-      return static_cast<int>(kind) < kEventKindCount ? kMaxOperand + 1 : 0;
+    case OperandKind::kNone:
+    case OperandKind::kSlot:
+    case OperandKind::kSnapshot:
+      break;
   }
+  return kMaxOperand + 1;
 }
 
 // The bytes that an object takes. `length` is 0 unless its birth has one.

@@ -1,8 +1,10 @@
 // The events of a trace: one totally ordered stream, held in columns.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
+#include <string_view>
 
 namespace qtrtrace {
 
@@ -35,8 +37,70 @@ enum class EventKind : uint8_t {
   kCollection,    // collection -                -        A pause of the garbage collector.
   kRecycle,       // -          -                -        Later births may reuse handles.
   kDeath,         // -          object           -        A death stated by an imported trace.
+  kCount,         // Not a kind.
 };
-inline constexpr int kEventKindCount = static_cast<int>(EventKind::kDeath) + 1;
+inline constexpr int kEventKindCount = static_cast<int>(EventKind::kCount);
+
+// What an event's operand stands for.
+enum class OperandKind : uint8_t { kNone, kSite, kSlot, kMethod, kRootKind, kSnapshot, kPause };
+
+// What an event does, besides mentioning its objects.
+enum class EventEffect : uint8_t {
+  kNone,
+  kBirth,     // Changes the heap.
+  kStore,     // Changes the heap.
+  kCall,      // A tick.
+  kReturn,    // A tick.
+  kLiveness,  // Changes the roots, or what else decides who is alive.
+};
+
+struct EventKindInfo {
+  EventKind kind;
+  std::string_view name;
+  OperandKind operand;
+  int objects;  // How many entries it takes from the `objects` column: at most 2.
+  int numbers;  // And from the `numbers` column: at most 3.
+  EventEffect effect;
+};
+
+// The recorder, the codecs and the replay all follow this table.
+inline constexpr std::array<EventKindInfo, kEventKindCount> kEventKinds = {{
+    {EventKind::kRelease, "release", OperandKind::kNone, 1, 0, EventEffect::kNone},
+    {EventKind::kBirth, "birth", OperandKind::kSite, 1, 0, EventEffect::kBirth},
+    {EventKind::kSizedBirth, "sized_birth", OperandKind::kSite, 1, 1, EventEffect::kBirth},
+    {EventKind::kFieldStore, "field_store", OperandKind::kSlot, 2, 0, EventEffect::kStore},
+    {EventKind::kElementStore, "element_store", OperandKind::kNone, 2, 1, EventEffect::kStore},
+    {EventKind::kCopy, "copy", OperandKind::kNone, 2, 3, EventEffect::kStore},
+    {EventKind::kEnter, "enter", OperandKind::kMethod, 1, 0, EventEffect::kCall},
+    {EventKind::kEnterStatic, "enter_static", OperandKind::kMethod, 0, 0, EventEffect::kCall},
+    {EventKind::kExit, "exit", OperandKind::kMethod, 0, 0, EventEffect::kReturn},
+    {EventKind::kUnwind, "unwind", OperandKind::kMethod, 1, 0, EventEffect::kReturn},
+    {EventKind::kThrow, "throw", OperandKind::kMethod, 1, 0, EventEffect::kNone},
+    {EventKind::kCatch, "catch", OperandKind::kMethod, 1, 0, EventEffect::kNone},
+    {EventKind::kUse, "use", OperandKind::kNone, 1, 0, EventEffect::kNone},
+    {EventKind::kRoot, "root", OperandKind::kRootKind, 1, 0, EventEffect::kLiveness},
+    {EventKind::kUnroot, "unroot", OperandKind::kRootKind, 1, 0, EventEffect::kLiveness},
+    {EventKind::kThreadStart, "thread_start", OperandKind::kNone, 1, 0, EventEffect::kLiveness},
+    {EventKind::kThreadEnd, "thread_end", OperandKind::kNone, 1, 0, EventEffect::kLiveness},
+    {EventKind::kHeld, "held", OperandKind::kRootKind, 1, 0, EventEffect::kLiveness},
+    {EventKind::kSnapshot, "snapshot", OperandKind::kSnapshot, 0, 0, EventEffect::kLiveness},
+    {EventKind::kCollection, "collection", OperandKind::kPause, 0, 0, EventEffect::kNone},
+    {EventKind::kRecycle, "recycle", OperandKind::kNone, 0, 0, EventEffect::kLiveness},
+    {EventKind::kDeath, "death", OperandKind::kNone, 1, 0, EventEffect::kLiveness},
+}};
+static_assert(
+    [] {
+      for (int i = 0; const EventKindInfo& info : kEventKinds) {
+        if (static_cast<int>(info.kind) != i++ || info.objects > 2 || info.numbers > 3)
+          return false;
+      }
+      return true;
+    }(),
+    "kEventKinds needs a row for each EventKind, in the same order");
+
+constexpr const EventKindInfo& InfoOf(EventKind kind) {
+  return kEventKinds.at(static_cast<size_t>(kind));
+}
 
 enum class RootKind : uint8_t { kFrame, kThread, kClass, kJni, kMonitor, kVm };
 
@@ -44,6 +108,7 @@ enum class RootKind : uint8_t { kFrame, kThread, kClass, kJni, kMonitor, kVm };
 using Op = uint32_t;
 inline constexpr int kKindBits = 5;
 inline constexpr uint32_t kMaxOperand = (uint32_t{1} << (32 - kKindBits)) - 1;
+static_assert(kEventKindCount <= 1 << kKindBits);
 
 constexpr Op MakeOp(EventKind kind, uint32_t operand = 0) {
   return operand << kKindBits | static_cast<uint32_t>(kind);
@@ -51,43 +116,51 @@ constexpr Op MakeOp(EventKind kind, uint32_t operand = 0) {
 constexpr EventKind KindOf(Op op) { return static_cast<EventKind>(op & ((1U << kKindBits) - 1)); }
 constexpr uint32_t OperandOf(Op op) { return op >> kKindBits; }
 
-constexpr bool IsBirth(EventKind kind) {
-  return kind == EventKind::kBirth || kind == EventKind::kSizedBirth;
+// A set of kinds is a mask with a bit for each. This one has those whose row passes the test.
+template <typename Test>
+constexpr uint32_t KindsWhere(Test test) {
+  uint32_t mask = 0;
+  for (const EventKindInfo& info : kEventKinds) {
+    if (test(info)) mask |= uint32_t{1} << static_cast<int>(info.kind);
+  }
+  return mask;
 }
+constexpr uint32_t KindsWith(EventEffect effect) {
+  return KindsWhere([=](const EventKindInfo& info) { return info.effect == effect; });
+}
+constexpr bool IsAmong(EventKind kind, uint32_t mask) {
+  return (mask >> static_cast<int>(kind) & 1) != 0;
+}
+
+inline constexpr uint32_t kAllKinds = KindsWhere([](const EventKindInfo&) { return true; });
+inline constexpr uint32_t kBirthKinds = KindsWith(EventEffect::kBirth);
+inline constexpr uint32_t kHeapKinds = kBirthKinds | KindsWith(EventEffect::kStore);
+inline constexpr uint32_t kTickKinds =
+    KindsWith(EventEffect::kCall) | KindsWith(EventEffect::kReturn);
+
+constexpr bool IsBirth(EventKind kind) { return IsAmong(kind, kBirthKinds); }
 
 // Whether the event is a birth, a store or a copy.
-constexpr bool ChangesHeap(EventKind kind) {
-  return kind >= EventKind::kBirth && kind <= EventKind::kCopy;
-}
+constexpr bool ChangesHeap(EventKind kind) { return IsAmong(kind, kHeapKinds); }
 
 // Whether the event advances the ticks clock.
-constexpr bool IsTick(EventKind kind) {
-  return kind >= EventKind::kEnter && kind <= EventKind::kUnwind;
+constexpr bool IsTick(EventKind kind) { return IsAmong(kind, kTickKinds); }
+
+// Reads a count from one constant that has two bits for each kind, so that hot loops need no load.
+template <int EventKindInfo::* kColumn>
+constexpr int PackedCount(EventKind kind) {
+  constexpr uint64_t kPacked = [] {
+    uint64_t packed = 0;
+    for (const EventKindInfo& info : kEventKinds) {
+      packed |= static_cast<uint64_t>(info.*kColumn) << 2 * static_cast<int>(info.kind);
+    }
+    return packed;
+  }();
+  return static_cast<int>(kPacked >> 2 * static_cast<int>(kind) & 3);
 }
 
-// How many entries an event takes from the `objects` column.
-constexpr int ObjectCount(EventKind kind) {
-  switch (kind) {
-    case EventKind::kFieldStore:
-    case EventKind::kElementStore:
-    case EventKind::kCopy:
-      return 2;
-    case EventKind::kEnterStatic:
-    case EventKind::kExit:
-    case EventKind::kSnapshot:
-    case EventKind::kCollection:
-    case EventKind::kRecycle:
-      return 0;
-    default:
-      return 1;
-  }
-}
-
-// How many entries an event takes from the `numbers` column.
-constexpr int NumberCount(EventKind kind) {
-  if (kind == EventKind::kCopy) return 3;
-  return kind == EventKind::kSizedBirth || kind == EventKind::kElementStore ? 1 : 0;
-}
+constexpr int ObjectCount(EventKind kind) { return PackedCount<&EventKindInfo::objects>(kind); }
+constexpr int NumberCount(EventKind kind) { return PackedCount<&EventKindInfo::numbers>(kind); }
 
 // Consecutive events of one thread.
 struct ThreadRun {

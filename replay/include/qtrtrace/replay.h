@@ -59,8 +59,6 @@ constexpr uint32_t KindMask(std::initializer_list<EventKind> kinds) {
   for (const EventKind kind : kinds) mask |= uint32_t{1} << static_cast<int>(kind);
   return mask;
 }
-inline constexpr uint32_t kBirthKinds = KindMask({EventKind::kBirth, EventKind::kSizedBirth});
-inline constexpr uint32_t kAllKinds = (uint32_t{1} << kEventKindCount) - 1;
 
 // What an observer wants beyond births and deaths. A replay does only what some observer wants.
 struct Hooks {
