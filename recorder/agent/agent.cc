@@ -1,7 +1,5 @@
 // The JVMTI entry point, and the events that drive the agent.
 
-#include <jvmti.h>
-
 #include <vector>
 
 #include "recorder/agent/recorder.h"

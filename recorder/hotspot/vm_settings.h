@@ -1,8 +1,6 @@
 // Sets the HotSpot flags that recording needs, so that the user adds none.
 #pragma once
 
-#include <jvmti.h>
-
 #include <cstdint>
 #include <string>
 #include <string_view>

@@ -1,14 +1,13 @@
 // HotSpot's description of its own data structures, which it exports for debuggers.
 #pragma once
 
-#include <jvmti.h>
-
 #include <cstdint>
 #include <cstring>
 #include <optional>
 #include <string_view>
 
 #include "libtrace/platform/library.h"
+#include "recorder/jvm/jvm.h"
 
 namespace qtrtrace::agent {
 

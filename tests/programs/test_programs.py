@@ -9,8 +9,6 @@ from project import BIN, ROOT, ask, output_of, run
 HERE = Path(__file__).parent
 WORKLOADS = [ROOT / "tests/workloads/run", "--suite", HERE]
 
-pytestmark = pytest.mark.long
-
 
 def assert_verifies(trace):
     result = ask("verify", trace)
@@ -28,6 +26,7 @@ def test_program_runs_unchanged_and_verifies(name, tmp_path):
     assert_verifies(tmp_path / "run.qtr")
 
 
+@pytest.mark.long
 def test_maven_test_run_gives_a_trace_for_each_jvm(tmp_path):
     project = shutil.copytree(HERE / "maven", tmp_path / "project")
     maven = ["mvn", "--batch-mode", "--quiet", "test"]

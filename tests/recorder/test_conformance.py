@@ -25,11 +25,10 @@ def check(jdk, detail, *flags):
 
 @pytest.mark.parametrize("jdk", jdks())
 def test_each_jdk(jdk):
-    # Between them, the JDKs cover the levels. The long run has every pair.
+    # Between them, the JDKs cover the levels. The next test has every pair.
     check(jdk, {8: "calls", 21: "uses"}.get(release(jdk), "lifetimes"))
 
 
-@pytest.mark.long
 @pytest.mark.parametrize("configuration", CONFIGURATIONS)
 @pytest.mark.parametrize("jdk", jdks())
 def test_each_collector(jdk, configuration):

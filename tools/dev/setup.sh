@@ -64,7 +64,7 @@ need_test_programs() {
   need_packages "${packages[@]}"
   need_maven
   need_suite "$root/tests/workloads"
-  [[ -z ${QTRTRACE_LONG:-} ]] || need_suite "$root/tests/programs"
+  need_suite "$root/tests/programs"
 }
 
 # Puts a virtual environment with tools/dev/requirements.txt first on PATH.
