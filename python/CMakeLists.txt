@@ -32,7 +32,8 @@ set_target_properties(qtrtrace_native PROPERTIES
 # Links make the build folder's package look like an installed one.
 file(GLOB sources CONFIGURE_DEPENDS qtrtrace/*.py qtrtrace/*.pyi qtrtrace/py.typed)
 file(MAKE_DIRECTORY ${package})
-foreach(source ${sources} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+set(support ${CMAKE_CURRENT_SOURCE_DIR}/qtrtrace/_support)
+foreach(source ${sources} ${support} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
   cmake_path(GET source FILENAME name)
   file(CREATE_LINK ${source} ${package}/${name} SYMBOLIC)
 endforeach()
@@ -46,6 +47,8 @@ add_custom_target(qtrtrace_python ALL DEPENDS ${package}/_commands.py)
 if(SKBUILD)
   install(TARGETS qtrtrace_native DESTINATION qtrtrace COMPONENT python)
   install(FILES ${sources} ${package}/_commands.py DESTINATION qtrtrace COMPONENT python)
+  install(DIRECTORY ${support} DESTINATION qtrtrace COMPONENT python FILES_MATCHING PATTERN *.py
+    PATTERN __pycache__ EXCLUDE)
   install(FILES qtrtrace_programs.py DESTINATION . COMPONENT python)
   # A wheel cannot hold the links that go with a versioned library.
   set_property(TARGET qtrtrace PROPERTY VERSION)

@@ -18,9 +18,8 @@ HEADER = '''\
 
 from typing import Literal
 
-from ._runner import run
-from ._source import Source
-from ._types import Paths, StrPath, Texts
+from ._source import Source, run
+from ._support.aliases import Paths, StrPath, Texts
 from .heap import Heap
 from .table import Table
 

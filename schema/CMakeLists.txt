@@ -6,7 +6,8 @@ target_include_directories(qtrtrace_schema SYSTEM PUBLIC ${PROJECT_BINARY_DIR}/g
 target_link_libraries(qtrtrace_schema PUBLIC CapnProto::capnp)
 target_compile_options(qtrtrace_schema PUBLIC
   $<$<CXX_COMPILER_ID:Clang>:-include${PROJECT_SOURCE_DIR}/cmake/capnp_prelude.h>)
-set_target_properties(qtrtrace_schema PROPERTIES UNITY_BUILD OFF EXPORT_COMPILE_COMMANDS OFF)
+set_target_properties(qtrtrace_schema PROPERTIES UNITY_BUILD OFF EXPORT_COMPILE_COMMANDS OFF
+  CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 
 # Compiles NAME.capnp, to be included as "schema/NAME.capnp.h".
 function(qtr_add_schema name)

@@ -4,20 +4,24 @@ find_package(ZLIB REQUIRED)
 
 # Part of libqtrtrace, but not of the agent.
 add_library(qtrtrace_import STATIC
+  ../telemetry/telemetry_encoder.cc
+  ../telemetry/telemetry_reader.cc
+  import.cc
+  recognize.cc
+  common/input.cc
+  common/log_builder.cc
+  common/xml_scanner.cc
   elephant_tracks/catalog.cc
   elephant_tracks/dialect.cc
   elephant_tracks/name_files.cc
   elephant_tracks/text_trace.cc
   elephant_tracks/translator.cc
-  import.cc
-  input.cc
-  jfr/chunk.cc
   jfr/collections.cc
   jfr/jfr.cc
+  jfr/jfr_chunk.cc
   jfr/legacy_metadata.cc
   jfr/metadata.cc
   jfr/samples.cc
-  log_builder.cc
   log_compilation/attributes.cc
   log_compilation/inline_tree.cc
   log_compilation/log_compilation.cc
@@ -26,10 +30,6 @@ add_library(qtrtrace_import STATIC
   openj9/excessive_gc.cc
   openj9/openj9.cc
   openj9/verbose_gc.cc
-  recognize.cc
-  telemetry_encoder.cc
-  telemetry_reader.cc
-  xml_scanner.cc
 )
 target_compile_options(qtrtrace_import PRIVATE -fno-semantic-interposition)
 target_include_directories(qtrtrace_import PRIVATE ${PROJECT_SOURCE_DIR})

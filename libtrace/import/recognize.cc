@@ -4,7 +4,7 @@
 #include <initializer_list>
 #include <string_view>
 
-#include "libtrace/frame.h"
+#include "libtrace/format/frame.h"
 #include "libtrace/import/elephant_tracks/name_files.h"
 #include "libtrace/import/jfr/jfr.h"
 

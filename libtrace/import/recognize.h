@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <optional>
 
+#include "libtrace/import/common/input.h"
 #include "libtrace/import/elephant_tracks/dialect.h"
-#include "libtrace/import/input.h"
 #include "qtrtrace/import.h"
 
 namespace qtrtrace::import {

@@ -8,13 +8,13 @@
 #include "python/native/job.h"
 #include "qtrtrace/dominators.h"
 #include "qtrtrace/filter.h"
+#include "qtrtrace/heap_names.h"
 #include "qtrtrace/locate.h"
 #include "qtrtrace/referrers.h"
 #include "qtrtrace/replay.h"
 #include "qtrtrace/root_paths.h"
 #include "qtrtrace/status_macros.h"
 #include "qtrtrace/table_builder.h"
-#include "replay/analysis/heap_names.h"
 
 namespace qtrtrace::python {
 namespace {

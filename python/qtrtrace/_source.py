@@ -1,12 +1,12 @@
 """An open trace file, in a form that can travel to another process."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from . import _native
 from ._stream import JobStream
-from ._types import Moment
+from ._support.aliases import Moment
 from .errors import Error
 from .table import Table
 
@@ -51,3 +51,21 @@ class Source:
     def locate(self, moment: Moment) -> int:
         table = Table(lambda: self.stream(lambda reader: reader.locate(str(moment))))
         return int(table.to_dict()["position"])
+
+
+def _repeatable(arguments: dict[str, object]) -> dict[str, object]:
+    """A long table may run its command twice, which would find an iterator empty."""
+    return {
+        name: list(value) if isinstance(value, Iterator) else value
+        for name, value in arguments.items()
+    }
+
+
+def _start_without_trace(command: str, arguments: dict[str, object]) -> JobStream:
+    return JobStream(_native.start(command, None, arguments), progress=None)
+
+
+def run(source: Source | None, command: str, arguments: dict[str, object]) -> Table:
+    """What the generated methods of _commands.py call."""
+    start = _start_without_trace if source is None else source.run
+    return Table(functools.partial(start, command, _repeatable(arguments))).begin()

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
-from ._types import StrPath
+from ._support.aliases import StrPath
 from .table import Table
 from .trace import Trace
 

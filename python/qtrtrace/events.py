@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from . import _native
-from ._pandas import to_frame
 from ._source import Source
+from ._support.frames import to_frame
 from .table import Table
 
 if TYPE_CHECKING:

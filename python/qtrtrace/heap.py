@@ -7,7 +7,7 @@ from typing import NamedTuple
 from . import _native
 from ._source import Source
 from ._stream import JobStream
-from ._types import Globs, as_list
+from ._support.aliases import Globs, as_list
 from .table import Table
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from . import _native
-from ._types import StrPath
+from ._support.aliases import StrPath
 from .errors import RecordingError
 from .trace import Trace
 

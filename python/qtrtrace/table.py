@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from . import _display, _parquet
-from ._pandas import to_frame
+from . import _display
 from ._stream import Stream
-from ._types import StrPath
+from ._support import parquet
+from ._support.aliases import StrPath
+from ._support.frames import to_frame
 from .errors import TraceWarning
 
 if TYPE_CHECKING:
@@ -134,7 +135,7 @@ class Table:
 
         Returns the files. `force` replaces an earlier result, once the new one is whole.
         """
-        return _parquet.write(self.schema, self.batches(), Path(path), rows_per_file, force)
+        return parquet.write(self.schema, self.batches(), Path(path), rows_per_file, force)
 
     def __getitem__(self, column: str) -> "numpy.typing.NDArray[Any]":
         """A column as a NumPy array. Integers become floats if there are nulls, which are NaN."""

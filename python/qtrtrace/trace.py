@@ -7,7 +7,7 @@ from typing import Literal, TypeVar
 from . import _display
 from ._commands import Commands
 from ._source import Source
-from ._types import Globs, Moment, StrPath, as_list
+from ._support.aliases import Globs, Moment, StrPath, as_list
 from .events import Events, Selection
 from .plots import Plots
 from .table import Table

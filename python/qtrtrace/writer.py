@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from . import _native
-from ._types import StrPath
+from ._support.aliases import StrPath
 
 
 class Writer:

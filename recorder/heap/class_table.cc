@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "libtrace/java_names.h"
+#include "libtrace/support/java_names.h"
 #include "recorder/classfile/class_file.h"
 #include "recorder/classfile/descriptor.h"
 #include "recorder/hotspot/names.h"

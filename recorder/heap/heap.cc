@@ -1,6 +1,6 @@
 #include "recorder/heap/heap.h"
 
-#include "libtrace/java_names.h"
+#include "libtrace/support/java_names.h"
 #include "recorder/classfile/descriptor.h"
 
 namespace qtrtrace::agent {

@@ -4,8 +4,8 @@
 #include <chrono>
 #include <thread>
 
-#include "libtrace/java_names.h"
 #include "libtrace/platform/cpu.h"
+#include "libtrace/support/java_names.h"
 
 namespace qtrtrace::agent {
 namespace {

@@ -1,6 +1,6 @@
 #include "recorder/instrument/class_rewriter.h"
 
-#include "libtrace/java_names.h"
+#include "libtrace/support/java_names.h"
 #include "recorder/classfile/descriptor.h"
 #include "recorder/classfile/flow/subroutines.h"
 #include "recorder/instrument/class_context.h"

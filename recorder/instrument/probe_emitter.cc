@@ -1,6 +1,6 @@
 #include "recorder/instrument/probe_emitter.h"
 
-#include "libtrace/java_names.h"
+#include "libtrace/support/java_names.h"
 #include "recorder/classfile/descriptor.h"
 #include "recorder/instrument/plan/jdk_methods.h"
 

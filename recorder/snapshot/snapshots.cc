@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "absl/cleanup/cleanup.h"
-#include "libtrace/java_names.h"
+#include "libtrace/support/java_names.h"
 #include "recorder/snapshot/heap_walk.h"
 #include "recorder/threads/threads.h"
 

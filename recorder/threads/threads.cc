@@ -1,7 +1,7 @@
 #include "recorder/threads/threads.h"
 
-#include "libtrace/java_names.h"
 #include "libtrace/platform/thread.h"
+#include "libtrace/support/java_names.h"
 
 namespace qtrtrace::agent {
 namespace {

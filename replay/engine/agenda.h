@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "qtrtrace/event_batch.h"
-#include "replay/engine/kind_tables.h"
+#include "replay/engine/foresight/kind_tables.h"
 
 namespace qtrtrace {
 
@@ -27,10 +27,11 @@ struct Agenda {
     return (marks[object / 64] >> (object % 64) & 1) != 0;
   }
 
-  // Sets `wanted`: the last mentions, and at least each object's last event of the given kinds.
+  // Makes Select list the last mentions, and at least each object's last event of the given kinds.
   void Want(uint32_t latest_kinds) {
-    wanted = marks;
+    wanted.clear();
     if (latest_kinds == 0 || batch.objects.empty()) return;
+    wanted = marks;
     constexpr uint32_t kRemembered = 1 << 13;
     std::vector<Handle> named_later(kRemembered + 1);  // The last absorbs the other kinds.
     size_t entry = batch.objects.size();
@@ -50,13 +51,14 @@ struct Agenda {
   // room for them all. Moves the cursor from `begin` to `end`.
   std::span<const Task> Select(uint32_t begin, uint32_t end, uint32_t kinds, Cursor& cursor,
                                Task* out) const {
+    const uint64_t* const bits = wanted.empty() ? marks.data() : wanted.data();
     Task* next = out;
     Cursor at = cursor;
     for (uint32_t event = begin; event < end; ++event) {
       const Op op = batch.ops[event];
       const uint64_t step = StepOf(op);
       *next = {event, op, at};
-      const uint64_t last = wanted[at.objects() / 64] >> (at.objects() % 64) & step;
+      const uint64_t last = bits[at.objects() / 64] >> (at.objects() % 64) & step;
       next += (kinds >> static_cast<int>(KindOf(op)) | last) & 1;
       at.word += step;
     }
@@ -65,8 +67,8 @@ struct Agenda {
   }
 
   EventBatch batch;
-  std::vector<uint64_t> marks;  // Each has a bit for each entry of the objects column.
-  std::vector<uint64_t> wanted;
+  std::vector<uint64_t> marks;   // Each has a bit for each entry of the objects column.
+  std::vector<uint64_t> wanted;  // Empty if it would equal `marks`.
 };
 
 }  // namespace qtrtrace

@@ -8,6 +8,7 @@
 
 #include "qtrtrace/replay.h"
 #include "replay/engine/agenda.h"
+#include "replay/engine/graph/growing_array.h"
 
 namespace qtrtrace {
 
@@ -95,14 +96,10 @@ class KnownFrames {
   }
 
   // Takes each of the chunk's births in turn.
-  void Bear(ObjectIndex object) {
-    if (object >= of_object_.size()) of_object_.resize(size_t{object} * 5 / 4 + 1024);
-    of_object_[object] = *birth_++;
-  }
+  void Bear(ObjectIndex object) { of_object_[object] = *birth_++; }
 
   AllocatingFrame Of(ObjectIndex object) const {
-    if (object >= of_object_.size()) return {};
-    AllocatingFrame frame = of_object_[object];
+    AllocatingFrame frame = of_object_.Get(object);
     if (frame.exit >= ChunkFrames::kLasting) {
       const uint64_t number = frame.exit - ChunkFrames::kLasting;
       frame.exit = number < lasting_exits_.size() ? lasting_exits_[number] : UINT64_MAX;
@@ -114,7 +111,7 @@ class KnownFrames {
   const ChunkFrames::Place* place_ = nullptr;
   const AllocatingFrame* birth_ = nullptr;
   std::vector<uint64_t> lasting_exits_;
-  std::vector<AllocatingFrame> of_object_;
+  GrowingArray<AllocatingFrame> of_object_;
 };
 
 }  // namespace qtrtrace

@@ -3,7 +3,7 @@
 #include <span>
 
 #include "qtrtrace/heap_graph.h"
-#include "replay/engine/object_graph.h"
+#include "replay/engine/graph/object_graph.h"
 
 namespace qtrtrace {
 

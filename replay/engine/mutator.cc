@@ -20,6 +20,11 @@ static_assert(KindsWhere([](const EventKindInfo& info) { return info.objects > 1
 // How many slots a store may give an object beyond those it was born with.
 constexpr uint32_t kMaxAddedSlots = uint32_t{1} << 24;
 
+bool WantsFrames(const ReplayObserver* observer) {
+  const Hooks hooks = observer->hooks();
+  return hooks.frames || hooks.tag_frame;
+}
+
 }  // namespace
 
 Mutator::Mutator(const Definitions& definitions, const Foresight& foresight,
@@ -29,7 +34,8 @@ Mutator::Mutator(const Definitions& definitions, const Foresight& foresight,
       graph_(graph),
       reporter_(reporter),
       reaper_(reaper),
-      deaths_stated_(definitions.run->deaths_stated) {
+      deaths_stated_(definitions.run->deaths_stated),
+      knows_frames_(std::ranges::any_of(observers, WantsFrames)) {
   for (ReplayObserver* observer : observers) {
     const Hooks hooks = observer->hooks();
 
@@ -400,9 +406,8 @@ inline void Mutator::Perform(const Task& task) {
   number_ += NumberCount(kind);
 }
 
-void Mutator::Begin(const Agenda& agenda, const ChunkFrames* frames) {
-  knows_frames_ = frames != nullptr;
-  if (knows_frames_) frames_.Begin(*frames);
+void Mutator::Begin(const Agenda& agenda, const ChunkFrames& frames) {
+  if (knows_frames_) frames_.Begin(frames);
   agenda_ = &agenda;
   ticks_before_chunk_ += cursor_.ticks();
   cursor_ = {};

@@ -11,8 +11,8 @@
 #include "qtrtrace/replay.h"
 #include "replay/engine/agenda.h"
 #include "replay/engine/call_stacks.h"
-#include "replay/engine/foresight.h"
-#include "replay/engine/object_graph.h"
+#include "replay/engine/foresight/foresight.h"
+#include "replay/engine/graph/object_graph.h"
 #include "replay/engine/reaper.h"
 #include "replay/engine/reporter.h"
 
@@ -28,9 +28,9 @@ class Mutator final : public ReplayState {
           std::span<ReplayObserver* const> observers, ObjectGraph& graph, Reporter& reporter,
           Reaper& reaper);
 
-  // Both must outlast the calls to Apply, which takes the events in order. `frames` is null if no
-  // observer wants them.
-  void Begin(const Agenda& agenda, const ChunkFrames* frames);
+  // Both must outlast the calls to Apply, which takes the events in order. `frames` is read only
+  // if an observer wants them.
+  void Begin(const Agenda& agenda, const ChunkFrames& frames);
   absl::Status Apply(uint32_t begin, uint32_t end, uint32_t thread);
 
   // Explicit roots, then the VM's roots at the last snapshot. A node is an ObjectIndex.
@@ -95,7 +95,7 @@ class Mutator final : public ReplayState {
   const bool deaths_stated_;
 
   KnownFrames frames_;
-  bool knows_frames_ = false;
+  const bool knows_frames_;
   uint32_t task_kinds_ = ~kPassiveKinds | kNumberedKinds;  // Never skipped.
   uint32_t hooked_kinds_ = 0;
   std::vector<std::pair<ReplayObserver*, uint32_t>> event_observers_;  // With their kinds.

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "qtrtrace/lifetime.h"
-#include "replay/engine/object_graph.h"
+#include "replay/engine/graph/object_graph.h"
 #include "replay/engine/reporter.h"
 
 namespace qtrtrace {

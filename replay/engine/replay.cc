@@ -6,9 +6,10 @@
 #include <optional>
 #include <utility>
 
-#include "libtrace/read_ahead.h"
+#include "libtrace/support/read_ahead.h"
 #include "qtrtrace/status_macros.h"
-#include "replay/engine/foresight.h"
+#include "replay/engine/cache_state.h"
+#include "replay/engine/foresight/foresight.h"
 #include "replay/engine/heap_capture.h"
 #include "replay/engine/mutator.h"
 
@@ -61,7 +62,7 @@ class Replayer {
     };
     const auto replay = [&](size_t i) {
       const Agenda& agenda = agendas[i % agendas.size()];
-      mutator_.Begin(agenda, stacks_ ? &frames[i % frames.size()] : nullptr);
+      mutator_.Begin(agenda, frames[i % frames.size()]);
       QTR_RETURN_IF_ERROR(ReplayChunk(agenda));
       return ReportProgress(options_.progress, "Replaying",
                             static_cast<double>(i + 1) / chunks.size());
@@ -148,23 +149,20 @@ class Replayer {
 
 }  // namespace
 
-absl::StatusOr<const Foresight*> ReplayCache::Get(const TraceReader& trace,
-                                                  const Progress& progress) {
-  if (trace_ != &trace) {
-    QTR_ASSIGN_OR_RETURN(Foresight foresight, LookAhead(trace, progress));
-    foresight_ = std::make_shared<const Foresight>(std::move(foresight));
-    trace_ = &trace;
-  }
-  return foresight_.get();
-}
-
 absl::StatusOr<ReplayTotals> Replay(const TraceReader& trace,
                                     std::span<ReplayObserver* const> observers,
                                     const ReplayOptions& options) {
+  const auto tags_frames = [](const ReplayObserver* observer) {
+    return observer->hooks().tag_frame != nullptr;
+  };
+  if (std::ranges::count_if(observers, tags_frames) > 1) {
+    return absl::InvalidArgumentError("only one observer of a replay may set Hooks::tag_frame");
+  }
   try {
     ReplayCache own_cache;
     ReplayCache& cache = options.cache != nullptr ? *options.cache : own_cache;
-    QTR_ASSIGN_OR_RETURN(const Foresight* foresight, cache.Get(trace, options.progress));
+    QTR_ASSIGN_OR_RETURN(const Foresight* foresight,
+                         ReplayCache::State::Get(cache, trace, options.progress));
     return Replayer(trace, *foresight, observers, options).Run();
   } catch (const std::bad_alloc&) {
     return absl::ResourceExhaustedError(

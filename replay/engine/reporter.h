@@ -6,7 +6,7 @@
 
 #include "absl/status/status.h"
 #include "qtrtrace/replay.h"
-#include "replay/engine/object_graph.h"
+#include "replay/engine/graph/object_graph.h"
 
 namespace qtrtrace {
 

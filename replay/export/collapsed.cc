@@ -1,10 +1,11 @@
+#include "qtrtrace/collapsed.h"
+
 #include <algorithm>
 #include <string>
 #include <vector>
 
 #include "absl/strings/ascii.h"
-#include "qtrtrace/profile.h"
-#include "replay/analysis/name_parts.h"
+#include "replay/query/name_parts.h"
 
 namespace qtrtrace {
 

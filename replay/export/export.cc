@@ -5,14 +5,18 @@
 #include <utility>
 #include <vector>
 
+#include "qtrtrace/collapsed.h"
+#include "qtrtrace/command.h"
 #include "qtrtrace/hprof.h"
+#include "qtrtrace/pprof.h"
 #include "qtrtrace/status_macros.h"
-#include "replay/analysis/common.h"
-#include "replay/analysis/profiler.h"
-#include "replay/export/other_tracers.h"
-#include "replay/export/output_file.h"
+#include "replay/analysis/calls/profiler.h"
+#include "replay/analysis/telemetry/samples.h"
+#include "replay/export/collapsed_samples.h"
 #include "replay/export/perfetto.h"
-#include "replay/telemetry/samples.h"
+#include "replay/export/tracers/other_tracers.h"
+#include "replay/query/options.h"
+#include "replay/query/output_file.h"
 
 namespace qtrtrace {
 namespace {

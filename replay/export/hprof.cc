@@ -8,9 +8,9 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
-#include "libtrace/java_names.h"
-#include "replay/analysis/name_parts.h"
+#include "libtrace/support/java_names.h"
 #include "replay/export/hprof_classes.h"
+#include "replay/query/name_parts.h"
 
 namespace qtrtrace {
 namespace {

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "replay/analysis/name_parts.h"
+#include "replay/query/name_parts.h"
 
 namespace qtrtrace {
 namespace {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "qtrtrace/heap_graph.h"
-#include "replay/analysis/heap_names.h"
+#include "qtrtrace/heap_names.h"
 
 namespace qtrtrace {
 

@@ -9,9 +9,9 @@
 
 #include "qtrtrace/status_macros.h"
 #include "qtrtrace/telemetry_reader.h"
-#include "replay/export/output_file.h"
-#include "replay/telemetry/compilations.h"
-#include "replay/telemetry/gc_activity.h"
+#include "replay/analysis/jit/compilations.h"
+#include "replay/analysis/telemetry/gc_activity.h"
+#include "replay/query/output_file.h"
 
 namespace qtrtrace {
 namespace {

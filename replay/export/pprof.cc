@@ -1,3 +1,5 @@
+#include "qtrtrace/pprof.h"
+
 #include <zlib.h>
 
 #include <protozero/pbf_writer.hpp>
@@ -6,8 +8,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "qtrtrace/profile.h"
-#include "replay/analysis/name_parts.h"
+#include "replay/query/name_parts.h"
 
 namespace qtrtrace {
 namespace {

@@ -6,7 +6,7 @@ add_executable(analysis_test
   odd_traces_test.cc
 )
 target_include_directories(analysis_test PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(analysis_test PRIVATE qtrtrace GTest::gmock_main)
+target_link_libraries(analysis_test PRIVATE qtrtrace_replay GTest::gmock_main)
 add_test(NAME analysis_test COMMAND analysis_test)
 
 add_executable(pretenuring ${PROJECT_SOURCE_DIR}/examples/collector/pretenuring.cc)

@@ -1,4 +1,4 @@
-#include "replay/analysis/growth.h"
+#include "replay/analysis/heap/growth.h"
 
 #include <gtest/gtest.h>
 

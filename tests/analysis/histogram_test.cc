@@ -1,4 +1,4 @@
-#include "replay/analysis/histogram.h"
+#include "replay/analysis/lifetime/histogram.h"
 
 #include <gtest/gtest.h>
 

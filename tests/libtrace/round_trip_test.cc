@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "libtrace/message.h"
+#include "libtrace/format/message.h"
 #include "schema/trace.capnp.h"
 #include "tests/libtrace/sample_trace.h"
 

@@ -7,7 +7,7 @@
 #include <sstream>
 #include <string>
 
-#include "libtrace/java_names.h"
+#include "libtrace/support/java_names.h"
 #include "recorder/classfile/descriptor.h"
 
 namespace qtrtrace::instrument {

@@ -129,5 +129,40 @@ TEST_F(CommandTest, WrongArgumentsAreWrongUsage) {
   }
 }
 
+TEST_F(CommandTest, AMisspeltArgumentIsNamed) {
+  const absl::Status status = Query(trace_.Finish(), "sites", {{"tpo", int64_t{3}}}).status();
+  EXPECT_EQ(status, absl::InvalidArgumentError("sites has no option tpo"));
+}
+
+TEST_F(CommandTest, ACommandMayReadOnlyTheOptionsThatItDeclares) {
+  const TraceReader& trace = trace_.Finish();
+  const auto run = [&](auto read, std::string_view option) {
+    const Command command = {.name = "test",
+                             .options = {{.name = "top", .type = OptionType::kInteger}},
+                             .run = [&](CommandContext& context) {
+                               (context.*read)(option);
+                               return absl::OkStatus();
+                             }};
+    Table table;
+    return RunCommand(command, &trace, {{"top", int64_t{3}}}, table).status().ToString();
+  };
+  EXPECT_EQ(run(&CommandContext::Integer, "top"), "OK");
+  EXPECT_THAT(run(&CommandContext::Flag, "tpo"), HasSubstr("does not declare: tpo"));
+  EXPECT_THAT(run(&CommandContext::Has, "tpo"), HasSubstr("does not declare: tpo"));
+  EXPECT_THAT(run(&CommandContext::Text, "top"), HasSubstr("wrong type: top"));
+}
+
+TEST_F(CommandTest, OnlyOneObserverMayTagFrames) {
+  struct Tagger final : ReplayObserver {
+    Hooks hooks() const override {
+      return {.tag_frame = [](uint64_t caller, uint32_t /*method*/) { return caller + 1; }};
+    }
+  } first, second;
+  const TraceReader& trace = trace_.Finish();
+  EXPECT_TRUE(Replay(trace, first).ok());
+  ReplayObserver* const both[] = {&first, &second};
+  EXPECT_TRUE(absl::IsInvalidArgument(Replay(trace, both).status()));
+}
+
 }  // namespace
 }  // namespace qtrtrace

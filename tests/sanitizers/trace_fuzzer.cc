@@ -4,7 +4,7 @@
 #include <random>
 #include <string_view>
 
-#include "libtrace/frame.h"
+#include "libtrace/format/frame.h"
 #include "tests/sanitizers/fuzzing.h"
 
 extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t max_size);

@@ -5,7 +5,7 @@
 
 #include "absl/hash/hash.h"
 #include "absl/strings/str_cat.h"
-#include "libtrace/java_names.h"
+#include "libtrace/support/java_names.h"
 
 namespace qtrtrace::import::et {
 namespace {

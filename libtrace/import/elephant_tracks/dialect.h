@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "libtrace/import/elephant_tracks/record.h"
-#include "qtrtrace/import.h"
+#include "qtrtrace/import_options.h"
 
 namespace qtrtrace::import::et {
 

@@ -9,8 +9,8 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "libtrace/import/input.h"
-#include "libtrace/java_names.h"
+#include "libtrace/import/common/input.h"
+#include "libtrace/support/java_names.h"
 #include "qtrtrace/status_macros.h"
 
 namespace qtrtrace::import::et {

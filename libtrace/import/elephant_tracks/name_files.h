@@ -9,7 +9,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
-#include "libtrace/import/losses.h"
+#include "libtrace/import/common/losses.h"
 #include "qtrtrace/definitions.h"
 
 namespace qtrtrace::import::et {

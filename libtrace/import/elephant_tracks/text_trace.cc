@@ -6,10 +6,10 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "libtrace/import/common/worker.h"
 #include "libtrace/import/elephant_tracks/catalog.h"
 #include "libtrace/import/elephant_tracks/name_files.h"
 #include "libtrace/import/elephant_tracks/translator.h"
-#include "libtrace/import/worker.h"
 #include "libtrace/platform/file.h"
 #include "qtrtrace/status_macros.h"
 

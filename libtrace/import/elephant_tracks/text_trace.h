@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "libtrace/import/common/input.h"
+#include "libtrace/import/common/losses.h"
 #include "libtrace/import/elephant_tracks/dialect.h"
-#include "libtrace/import/input.h"
-#include "libtrace/import/losses.h"
 #include "qtrtrace/trace_writer.h"
 
 namespace qtrtrace::import {

@@ -8,11 +8,11 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
+#include "libtrace/import/common/losses.h"
 #include "libtrace/import/elephant_tracks/catalog.h"
 #include "libtrace/import/elephant_tracks/dialect.h"
 #include "libtrace/import/elephant_tracks/loose_slots.h"
 #include "libtrace/import/elephant_tracks/record.h"
-#include "libtrace/import/losses.h"
 #include "qtrtrace/event_batch.h"
 
 namespace qtrtrace::import::et {

@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include "libtrace/import/jfr/chunk.h"
-#include "libtrace/import/log_builder.h"
+#include "libtrace/import/common/log_builder.h"
+#include "libtrace/import/jfr/jfr_chunk.h"
 
 namespace qtrtrace::import::jfr {
 

@@ -7,11 +7,11 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "libtrace/import/jfr/chunk.h"
+#include "libtrace/import/common/worker.h"
 #include "libtrace/import/jfr/collections.h"
+#include "libtrace/import/jfr/jfr_chunk.h"
 #include "libtrace/import/jfr/samples.h"
-#include "libtrace/import/worker.h"
-#include "libtrace/java_names.h"
+#include "libtrace/support/java_names.h"
 #include "qtrtrace/status_macros.h"
 
 namespace qtrtrace::import {

@@ -2,7 +2,7 @@
 #include <array>
 #include <utility>
 
-#include "libtrace/import/jfr/chunk.h"
+#include "libtrace/import/jfr/jfr_chunk.h"
 
 namespace qtrtrace::import::jfr {
 namespace {

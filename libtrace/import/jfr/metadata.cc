@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "libtrace/import/jfr/chunk.h"
+#include "libtrace/import/jfr/jfr_chunk.h"
 
 namespace qtrtrace::import::jfr {
 namespace {

@@ -4,7 +4,7 @@
 #include <span>
 #include <utility>
 
-#include "libtrace/java_names.h"
+#include "libtrace/support/java_names.h"
 
 namespace qtrtrace::import::jfr {
 namespace {
@@ -70,7 +70,7 @@ uint32_t SampleReader::Imported(uint32_t pool, PoolEntry* entry, uint64_t key, u
   if (entry->imported == kNoIndex) [[unlikely]] {
     Chunk::Values fields;
     chunk_.ReadEntry(chunk_.types[pool], *entry, fields);
-    entry->imported = (this->*convert)(chunk_.types[pool], fields, key);
+    entry->imported = (this->*convert)(chunk_.types[pool], fields, {key, *entry});
   }
   return entry->imported;
 }
@@ -95,9 +95,8 @@ void SampleReader::AddStacks() {
   auto sample = log_.added().samples.end() - std::ssize(awaited_);
   for (const AwaitedStack& stack : awaited_) {
     ticks_ = stack.ticks;
-    const uint64_t end = stack.entry != nullptr ? stack.entry->end : 0;
     (sample++)->stack =
-        Imported<&SampleReader::ConvertStack>(stack.pool, stack.entry, end, kNoIndex);
+        Imported<&SampleReader::ConvertStack>(stack.pool, stack.entry, stack.key, kNoIndex);
   }
   awaited_.clear();
   log_.FlushIfFull();
@@ -135,22 +134,21 @@ telemetry::Name SampleReader::NameIn(const Type& type, const Chunk::Values& valu
   return Resolve<&SampleReader::ConvertText>(type, values, index, 0);
 }
 
-uint32_t SampleReader::ConvertText(const Type& pool, const Chunk::Values& entry, uint64_t /*key*/) {
+uint32_t SampleReader::ConvertText(const Type& pool, const Chunk::Values& entry, Found /*found*/) {
   return log_.AddName(chunk_.Text(pool, entry, 0, ticks_));
 }
 
-uint32_t SampleReader::ConvertClass(const Type& pool, const Chunk::Values& entry,
-                                    uint64_t /*key*/) {
+uint32_t SampleReader::ConvertClass(const Type& pool, const Chunk::Values& entry, Found /*found*/) {
   return log_.AddName(JavaClassName(chunk_.Text(pool, entry, pool.Find({"name"}), ticks_)));
 }
 
 uint32_t SampleReader::ConvertOldObject(const Type& pool, const Chunk::Values& entry,
-                                        uint64_t /*key*/) {
+                                        Found /*found*/) {
   return Resolve<&SampleReader::ConvertClass>(pool, entry, pool.Find({"type"}), 0);
 }
 
 uint32_t SampleReader::ConvertMethod(const Type& pool, const Chunk::Values& entry,
-                                     uint64_t /*key*/) {
+                                     Found /*found*/) {
   return log_.AddMethod({
       Resolve<&SampleReader::ConvertClass>(pool, entry, pool.Find({"type", "class"}), 0),
       NameIn(pool, entry, pool.Find({"name"})),
@@ -158,9 +156,10 @@ uint32_t SampleReader::ConvertMethod(const Type& pool, const Chunk::Values& entr
   });
 }
 
-uint32_t SampleReader::ConvertThread(const Type& pool, const Chunk::Values& entry, uint64_t key) {
+uint32_t SampleReader::ConvertThread(const Type& pool, const Chunk::Values& entry, Found found) {
   if (chunk_.legacy) {
-    return log_.AddThread({ConvertText(pool, entry, key), java_thread_ids_[key], key});
+    return log_.AddThread(
+        {ConvertText(pool, entry, found), java_thread_ids_[found.key], found.key});
   }
   std::string name = chunk_.Text(pool, entry, pool.Find({"javaName"}), ticks_);
   if (name.empty()) name = chunk_.Text(pool, entry, pool.Find({"osName"}), ticks_);
@@ -182,7 +181,7 @@ uint32_t SampleReader::ReadFrame(const Type& type, Cursor& cursor) {
                         NameIn(type, frame_values_, kind_field)});
 }
 
-uint32_t SampleReader::ConvertStack(const Type& pool, const Chunk::Values& entry, uint64_t end) {
+uint32_t SampleReader::ConvertStack(const Type& pool, const Chunk::Values& entry, Found found) {
   std::vector<uint32_t>& frames = log_.added().stack_frames;
   const size_t first_frame = frames.size();
   const size_t array = pool.Find({"frames"});
@@ -193,7 +192,8 @@ uint32_t SampleReader::ConvertStack(const Type& pool, const Chunk::Values& entry
     const std::span<uint32_t> added = std::span(frames).subspan(first_frame);
     const auto read = [&](Cursor& at) { return ReadFrame(type, at); };
     if (type.all_integers && &type == frame_type_ && array + 1 == pool.fields.size()) {
-      const std::string_view bytes = chunk_.bytes.substr(0, end).substr(chunk_.OffsetOf(cursor));
+      const std::string_view bytes =
+          chunk_.bytes.substr(0, found.place.end).substr(chunk_.OffsetOf(cursor));
       frame_cache_.ReadAll(cursor, bytes, type.fields.size(), added, read);
     } else {
       for (uint32_t& frame : added) frame = read(cursor);

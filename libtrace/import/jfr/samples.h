@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "libtrace/import/jfr/chunk.h"
+#include "libtrace/import/common/log_builder.h"
 #include "libtrace/import/jfr/frame_cache.h"
-#include "libtrace/import/log_builder.h"
+#include "libtrace/import/jfr/jfr_chunk.h"
 
 namespace qtrtrace::import::jfr {
 
@@ -46,9 +46,15 @@ class SampleReader {
     PoolEntry* entry = nullptr;
   };
 
-  // Makes an index in the log out of a pool's entry, whose key is `key`.
+  // Where in its pool an entry was found.
+  struct Found {
+    uint64_t key;
+    const PoolEntry& place;
+  };
+
+  // Makes an index in the log out of a pool's entry.
   using Converter = uint32_t (SampleReader::*)(const Type& pool, const Chunk::Values& entry,
-                                               uint64_t key);
+                                               Found found);
 
   template <Converter convert>
   uint32_t Imported(uint32_t pool, PoolEntry* entry, uint64_t key, uint32_t absent);
@@ -58,13 +64,12 @@ class SampleReader {
 
   telemetry::Name NameIn(const Type& type, const Chunk::Values& values, size_t index);
   uint32_t ReadFrame(const Type& type, Cursor& cursor);
-  uint32_t ConvertText(const Type& pool, const Chunk::Values& entry, uint64_t key);
-  uint32_t ConvertClass(const Type& pool, const Chunk::Values& entry, uint64_t key);
-  uint32_t ConvertOldObject(const Type& pool, const Chunk::Values& entry, uint64_t key);
-  uint32_t ConvertMethod(const Type& pool, const Chunk::Values& entry, uint64_t key);
-  uint32_t ConvertThread(const Type& pool, const Chunk::Values& entry, uint64_t key);
-  // This one is given the offset at which the entry ends instead.
-  uint32_t ConvertStack(const Type& pool, const Chunk::Values& entry, uint64_t end);
+  uint32_t ConvertText(const Type& pool, const Chunk::Values& entry, Found found);
+  uint32_t ConvertClass(const Type& pool, const Chunk::Values& entry, Found found);
+  uint32_t ConvertOldObject(const Type& pool, const Chunk::Values& entry, Found found);
+  uint32_t ConvertMethod(const Type& pool, const Chunk::Values& entry, Found found);
+  uint32_t ConvertThread(const Type& pool, const Chunk::Values& entry, Found found);
+  uint32_t ConvertStack(const Type& pool, const Chunk::Values& entry, Found found);
 
   Chunk& chunk_;
   LogBuilder& log_;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "libtrace/java_names.h"
+#include "libtrace/support/java_names.h"
 
 namespace qtrtrace::import {
 

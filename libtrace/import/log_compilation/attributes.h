@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "libtrace/import/log_builder.h"
-#include "libtrace/import/xml_scanner.h"
+#include "libtrace/import/common/log_builder.h"
+#include "libtrace/import/common/xml_scanner.h"
 
 namespace qtrtrace::import {
 

@@ -8,10 +8,10 @@
 #include "absl/algorithm/container.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "libtrace/import/common/xml_scanner.h"
 #include "libtrace/import/log_compilation/attributes.h"
 #include "libtrace/import/log_compilation/task_reader.h"
-#include "libtrace/import/xml_scanner.h"
-#include "libtrace/java_names.h"
+#include "libtrace/support/java_names.h"
 #include "qtrtrace/status_macros.h"
 
 namespace qtrtrace::import {

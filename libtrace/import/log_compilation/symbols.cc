@@ -3,7 +3,7 @@
 #include <charconv>
 
 #include "libtrace/import/log_compilation/attributes.h"
-#include "libtrace/java_names.h"
+#include "libtrace/support/java_names.h"
 
 namespace qtrtrace::import {
 

@@ -5,10 +5,10 @@
 #include <string_view>
 #include <vector>
 
-#include "libtrace/import/log_builder.h"
+#include "libtrace/import/common/log_builder.h"
+#include "libtrace/import/common/xml_scanner.h"
 #include "libtrace/import/log_compilation/inline_tree.h"
 #include "libtrace/import/log_compilation/symbols.h"
-#include "libtrace/import/xml_scanner.h"
 
 namespace qtrtrace::import {
 

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "libtrace/import/log_builder.h"
+#include "libtrace/import/common/log_builder.h"
 
 namespace qtrtrace::import {
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "libtrace/import/common/xml_scanner.h"
 #include "libtrace/import/openj9/excessive_gc.h"
 #include "libtrace/import/openj9/verbose_gc.h"
-#include "libtrace/import/xml_scanner.h"
 #include "qtrtrace/status_macros.h"
 
 namespace qtrtrace::import {

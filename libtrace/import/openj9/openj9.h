@@ -1,9 +1,9 @@
 #pragma once
 
 #include "absl/status/status.h"
-#include "libtrace/import/input.h"
-#include "libtrace/import/log_builder.h"
-#include "libtrace/import/losses.h"
+#include "libtrace/import/common/input.h"
+#include "libtrace/import/common/log_builder.h"
+#include "libtrace/import/common/losses.h"
 
 namespace qtrtrace::import {
 

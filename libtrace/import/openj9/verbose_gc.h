@@ -5,9 +5,9 @@
 #include <string_view>
 #include <vector>
 
-#include "libtrace/import/log_builder.h"
-#include "libtrace/import/losses.h"
-#include "libtrace/import/xml_scanner.h"
+#include "libtrace/import/common/log_builder.h"
+#include "libtrace/import/common/losses.h"
+#include "libtrace/import/common/xml_scanner.h"
 
 namespace qtrtrace::import {
 

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "qtrtrace/api.h"
 
 namespace qtrtrace {
 
@@ -37,7 +38,7 @@ inline constexpr uint32_t kMaxMessageBytes = uint32_t{1} << 30;
 inline constexpr uint32_t kMaxChunkEvents = uint32_t{1} << 24;
 
 // Makes a chunk of a message in Cap'n Proto's standard serialization. Thread-safe.
-absl::StatusOr<EncodedChunk> EncodeChunk(ChunkKind kind, uint32_t label,
-                                         std::span<const uint64_t> message);
+QTR_API absl::StatusOr<EncodedChunk> EncodeChunk(ChunkKind kind, uint32_t label,
+                                                 std::span<const uint64_t> message);
 
 }  // namespace qtrtrace

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "qtrtrace/api.h"
 #include "qtrtrace/events.h"
 
 namespace qtrtrace {
@@ -25,8 +26,8 @@ struct Event {
 };
 
 // As `field_store` and `jni`.
-std::string_view NameOf(EventKind kind);
-std::string_view NameOf(RootKind kind);
+QTR_API std::string_view NameOf(EventKind kind);
+QTR_API std::string_view NameOf(RootKind kind);
 
 // A stretch of the stream: `for (const Event& event : batch)`. Reuse one to reuse its memory.
 struct EventBatch {

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <initializer_list>
 #include <span>
 #include <string_view>
 
@@ -116,7 +117,13 @@ constexpr Op MakeOp(EventKind kind, uint32_t operand = 0) {
 constexpr EventKind KindOf(Op op) { return static_cast<EventKind>(op & ((1U << kKindBits) - 1)); }
 constexpr uint32_t OperandOf(Op op) { return op >> kKindBits; }
 
-// A set of kinds is a mask with a bit for each. This one has those whose row passes the test.
+// A set of kinds is a mask with a bit for each.
+constexpr uint32_t KindMask(std::initializer_list<EventKind> kinds) {
+  uint32_t mask = 0;
+  for (const EventKind kind : kinds) mask |= uint32_t{1} << static_cast<int>(kind);
+  return mask;
+}
+// Those whose row passes the test.
 template <typename Test>
 constexpr uint32_t KindsWhere(Test test) {
   uint32_t mask = 0;

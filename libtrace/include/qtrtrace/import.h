@@ -1,27 +1,16 @@
 // Makes a trace out of other tools' files.
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
-#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "qtrtrace/api.h"
+#include "qtrtrace/import_options.h"
 
 namespace qtrtrace {
-
-enum class TextDialect : uint8_t { kEt1, kEt2, kEt3, kQtr };
-
-struct ImportOptions {
-  bool overwrite = false;
-  // Fails where a file is cut or has unreadable parts, instead of keeping the rest.
-  bool strict = false;
-  // These override what the start of a text trace suggests.
-  std::optional<TextDialect> dialect;
-  std::optional<uint64_t> null_id;
-};
 
 struct ImportedFile {
   std::filesystem::path path;
@@ -33,8 +22,8 @@ struct ImportedFile {
 // LogCompilation, or a text trace with its name files; plain or compressed. One input may be a
 // trace, with which the logs then share a time line, and which may be the output too.
 // After a failure the output is as it was before.
-absl::StatusOr<std::vector<ImportedFile>> Import(std::span<const std::filesystem::path> inputs,
-                                                 const std::filesystem::path& output,
-                                                 const ImportOptions& options = {});
+QTR_API absl::StatusOr<std::vector<ImportedFile>> Import(
+    std::span<const std::filesystem::path> inputs, const std::filesystem::path& output,
+    const ImportOptions& options = {});
 
 }  // namespace qtrtrace

@@ -5,12 +5,13 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "qtrtrace/api.h"
 
 namespace qtrtrace {
 
 // An output that appears whole or not at all. Write to temporary_path(), then call Commit;
 // otherwise what was written is removed. A device or pipe is written directly.
-class StagedFile {
+class QTR_API StagedFile {
  public:
   // Fails with AlreadyExists if the destination exists and may not be overwritten.
   static absl::StatusOr<StagedFile> Create(const std::filesystem::path& destination,

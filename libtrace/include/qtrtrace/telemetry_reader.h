@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "qtrtrace/api.h"
 #include "qtrtrace/telemetry.h"
 #include "qtrtrace/trace_reader.h"
 
@@ -15,6 +16,6 @@ enum class Part : uint8_t { kCollections, kSamples, kCompilations };
 //
 // All their times are moved to the trace's one time line. It starts with the recording or, if
 // there is none, with the earliest log; each log's `start_unix_nanos` then gives that moment.
-absl::StatusOr<std::vector<Log>> ReadLogs(const TraceReader& trace, Part part);
+QTR_API absl::StatusOr<std::vector<Log>> ReadLogs(const TraceReader& trace, Part part);
 
 }  // namespace qtrtrace::telemetry

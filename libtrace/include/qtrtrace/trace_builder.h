@@ -6,6 +6,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "qtrtrace/api.h"
 #include "qtrtrace/definitions.h"
 #include "qtrtrace/event_batch.h"
 #include "qtrtrace/trace_writer.h"
@@ -14,7 +15,7 @@ namespace qtrtrace {
 
 // Writes a trace one definition and one event at a time. Use from one thread at a time.
 // The first error is kept, later calls write nothing, and Flush and Finish return it.
-class TraceBuilder {
+class QTR_API TraceBuilder {
  public:
   struct Options {
     bool overwrite = false;

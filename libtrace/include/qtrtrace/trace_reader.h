@@ -10,6 +10,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "qtrtrace/api.h"
 #include "qtrtrace/chunk.h"
 #include "qtrtrace/definitions.h"
 #include "qtrtrace/event_batch.h"
@@ -26,7 +27,7 @@ struct LossReport {
 };
 
 // Reads a trace as it was when opened, even if it is still being written. Thread-safe.
-class TraceReader {
+class QTR_API TraceReader {
  public:
   struct Options {
     // Checks every chunk on opening, so that damage shortens the trace. Otherwise a complete trace
@@ -40,6 +41,8 @@ class TraceReader {
                                                            Options options);
   ~TraceReader();
 
+  // No other reader of this process has it, not even a later one at the same address.
+  uint64_t id() const;
   const std::filesystem::path& path() const;
   uint64_t file_size() const;
   const LossReport& losses() const;

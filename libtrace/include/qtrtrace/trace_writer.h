@@ -6,6 +6,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "qtrtrace/api.h"
 #include "qtrtrace/chunk.h"
 #include "qtrtrace/definitions.h"
 #include "qtrtrace/events.h"
@@ -14,7 +15,7 @@
 namespace qtrtrace {
 
 // Compresses events. It keeps scratch memory, so give each thread its own.
-class EventEncoder {
+class QTR_API EventEncoder {
  public:
   EventEncoder();
   ~EventEncoder();
@@ -28,7 +29,7 @@ class EventEncoder {
 
 // Writes one trace. Use from one thread at a time. Each call hands its chunk to the operating
 // system before it returns, so what was written survives a crash.
-class TraceWriter {
+class QTR_API TraceWriter {
  public:
   struct Options {
     bool overwrite = false;

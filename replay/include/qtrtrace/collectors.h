@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "qtrtrace/api.h"
+
 namespace qtrtrace {
 
 // What one collector did in one heap size.
@@ -27,7 +29,7 @@ struct CollectorResult {
 // Is told of each allocation, death and reference store in order. An object's `address` is the
 // number of bytes allocated before it, so it names the object and tells its age; `time` is the
 // number of bytes allocated so far.
-class Collector {
+class QTR_API Collector {
  public:
   struct Allocation {
     uint64_t address;
@@ -69,15 +71,15 @@ class Collector {
 };
 
 // Copies all that lives when half of the heap is full.
-std::unique_ptr<Collector> MakeSemispaceCollector(uint64_t heap_bytes);
+QTR_API std::unique_ptr<Collector> MakeSemispaceCollector(uint64_t heap_bytes);
 
 // Marks all that lives when the heap is full. Fragmentation is not modelled.
-std::unique_ptr<Collector> MakeMarkSweepCollector(uint64_t heap_bytes);
+QTR_API std::unique_ptr<Collector> MakeMarkSweepCollector(uint64_t heap_bytes);
 
 // Copies the young objects when the nursery is full, promoting those that survive for the second
 // time, and marks all that lives when the survivors and the old objects overfill the rest of the
 // heap. Gives a result for each of the heap sizes that is larger than the nursery.
-std::unique_ptr<Collector> MakeGenerationalCollector(uint64_t nursery_bytes,
-                                                     std::span<const uint64_t> heap_sizes);
+QTR_API std::unique_ptr<Collector> MakeGenerationalCollector(uint64_t nursery_bytes,
+                                                             std::span<const uint64_t> heap_sizes);
 
 }  // namespace qtrtrace

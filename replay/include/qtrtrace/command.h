@@ -22,6 +22,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "qtrtrace/api.h"
 #include "qtrtrace/filter.h"
 #include "qtrtrace/progress.h"
 #include "qtrtrace/replay.h"
@@ -65,7 +66,7 @@ inline constexpr uint32_t kTimeFilter = 8;    // since, until
 inline constexpr uint32_t kObjectFilters = kTypeFilter | kSiteFilter | kThreadFilter | kTimeFilter;
 
 // What a running command works with.
-struct CommandContext {
+struct QTR_API CommandContext {
   const TraceReader* reader = nullptr;  // Null if the command takes no trace.
   Arguments arguments;                  // Checked, with defaults filled in.
   Filter filter;
@@ -74,6 +75,8 @@ struct CommandContext {
   // Clear it if the table is whole but its answer is a failure; qtr-replay then exits with 1.
   bool passed = true;
   ReplayCache cache;
+  // Set by reading an option that the command lacks, or as another type. RunCommand returns it.
+  mutable absl::Status misuse;
 
   const TraceReader& trace() const { return *reader; }
   const Definitions& definitions() const { return reader->definitions(); }
@@ -109,22 +112,23 @@ struct Command {
 };
 
 // Define one at namespace scope.
-class CommandRegistration {
+class QTR_API CommandRegistration {
  public:
   explicit CommandRegistration(Command command);
 };
 
 // By name. The pointers stay valid.
-std::vector<const Command*> Commands();
-const Command* FindCommand(std::string_view name);  // Null if there is none.
+QTR_API std::vector<const Command*> Commands();
+QTR_API const Command* FindCommand(std::string_view name);  // Null if there is none.
 
 // Checks the arguments, notes the trace's losses and gaps, and runs the command. `trace` is null
 // if it takes none. Returns CommandContext::passed.
-absl::StatusOr<bool> RunCommand(const Command& command, const TraceReader* trace,
-                                Arguments arguments, TableSink& sink, Progress progress = {});
+QTR_API absl::StatusOr<bool> RunCommand(const Command& command, const TraceReader* trace,
+                                        Arguments arguments, TableSink& sink,
+                                        Progress progress = {});
 
 // Runs a command by name and keeps its table.
-absl::StatusOr<Table> Query(const TraceReader& trace, std::string_view command,
-                            Arguments arguments = {}, Progress progress = {});
+QTR_API absl::StatusOr<Table> Query(const TraceReader& trace, std::string_view command,
+                                    Arguments arguments = {}, Progress progress = {});
 
 }  // namespace qtrtrace

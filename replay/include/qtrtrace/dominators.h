@@ -4,13 +4,14 @@
 #include <span>
 #include <vector>
 
+#include "qtrtrace/api.h"
 #include "qtrtrace/heap_graph.h"
 
 namespace qtrtrace {
 
 // An object dominates another if every path from a root to the other passes through it. It retains
 // itself and all that it dominates: what would die if nothing pointed at it.
-class DominatorTree {
+class QTR_API DominatorTree {
  public:
   explicit DominatorTree(const HeapGraph& graph);
 

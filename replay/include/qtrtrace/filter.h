@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "qtrtrace/api.h"
 #include "qtrtrace/definitions.h"
 #include "qtrtrace/lifetime.h"
 
@@ -12,10 +13,10 @@ namespace qtrtrace {
 
 // Whether the text matches any of the globs, or there are none. Only `*` and `?` are special, so
 // `int[]` means itself.
-bool MatchesAny(std::span<const std::string> globs, const std::string& text);
+QTR_API bool MatchesAny(std::span<const std::string> globs, const std::string& text);
 
 // Selects objects by type, site, thread and time of birth, with two array reads each.
-class Filter {
+class QTR_API Filter {
  public:
   struct Spec {
     std::vector<std::string> types;  // Globs; none means all.

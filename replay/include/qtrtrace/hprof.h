@@ -2,6 +2,7 @@
 
 #include <ostream>
 
+#include "qtrtrace/api.h"
 #include "qtrtrace/heap_graph.h"
 
 namespace qtrtrace {
@@ -10,6 +11,6 @@ namespace qtrtrace {
 // arrays hold zeros and instances have `<unrecorded>` fields that make up their size. Nor does it
 // have the class hierarchy: only superclasses that declare reference fields appear. Weak referents
 // are null.
-void WriteHprof(const HeapGraph& graph, const Definitions& definitions, std::ostream& out);
+QTR_API void WriteHprof(const HeapGraph& graph, const Definitions& definitions, std::ostream& out);
 
 }  // namespace qtrtrace

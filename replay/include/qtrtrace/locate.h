@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "qtrtrace/api.h"
 #include "qtrtrace/life_order.h"
 #include "qtrtrace/replay.h"
 
@@ -16,15 +17,16 @@ inline constexpr std::string_view kMomentSyntax =
 
 // The position of the first event at which the moment has come; the number of events for `end` or
 // a moment past it. `peak` costs a replay, and the other clocks a read of the events.
-absl::StatusOr<uint64_t> Locate(const TraceReader& trace, std::string_view moment,
-                                const Progress& progress = {}, ReplayCache* cache = nullptr);
+QTR_API absl::StatusOr<uint64_t> Locate(const TraceReader& trace, std::string_view moment,
+                                        const Progress& progress = {},
+                                        ReplayCache* cache = nullptr);
 
 // A size as in a moment, such as `64MiB`, or a plain number of bytes.
-std::optional<uint64_t> ParseBytes(std::string_view size);
+QTR_API std::optional<uint64_t> ParseBytes(std::string_view size);
 
 // Finds the first moment at which most bytes are live. An object counts at the event of its birth
 // but not at that of its death, and for good if its fate is unknown.
-class PeakFinder final : public ReplayObserver {
+class QTR_API PeakFinder final : public ReplayObserver {
  public:
   absl::Status OnBirths(std::span<const Object> births) override;
   absl::Status OnDeaths(std::span<const Death> deaths) override;

@@ -5,13 +5,14 @@
 #include <string_view>
 #include <vector>
 
+#include "qtrtrace/api.h"
 #include "qtrtrace/definitions.h"
 #include "qtrtrace/lifetime.h"
 
 namespace qtrtrace {
 
 // Spells definitions the same way in every result. The definitions must outlive it.
-class Names {
+class QTR_API Names {
  public:
   explicit Names(const Definitions& definitions);
 
@@ -31,8 +32,8 @@ class Names {
 };
 
 // As `field`, `outlived` and `calls`.
-std::string_view NameOf(Cause cause);
-std::string_view NameOf(Fate fate);
-std::string_view NameOf(Detail detail);
+QTR_API std::string_view NameOf(Cause cause);
+QTR_API std::string_view NameOf(Fate fate);
+QTR_API std::string_view NameOf(Detail detail);
 
 }  // namespace qtrtrace

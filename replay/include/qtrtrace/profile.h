@@ -1,12 +1,10 @@
-// Allocations by call stack, and the profile formats of other tools.
+// Allocations by call stack. pprof.h and collapsed.h write them for other tools.
 #pragma once
 
 #include <cstdint>
-#include <ostream>
-#include <string>
 #include <vector>
 
-#include "absl/status/status.h"
+#include "qtrtrace/api.h"
 #include "qtrtrace/definitions.h"
 
 namespace qtrtrace {
@@ -17,7 +15,7 @@ struct CallingContext {
   uint32_t method = kNoIndex;
 };
 
-struct AllocationProfile {
+struct QTR_API AllocationProfile {
   struct Sample {
     uint32_t context = 0;  // 0 in a trace without calls.
     uint32_t site = 0;
@@ -34,14 +32,5 @@ struct AllocationProfile {
   std::vector<CallingContext> contexts;
   std::vector<Sample> samples;
 };
-
-// A pprof heap profile with the sample types alloc_objects, alloc_space, inuse_objects and
-// inuse_space. The label `object` is the type allocated.
-absl::Status WritePprof(const AllocationProfile& profile, std::ostream& out);
-
-// The collapsed format has no quoting, so this replaces its separators in a frame's name.
-std::string CollapsedName(std::string name);
-// A line `caller;method;type bytes` for each stack, as flame graph tools read it.
-void WriteCollapsedStacks(const AllocationProfile& profile, std::ostream& out);
 
 }  // namespace qtrtrace

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "qtrtrace/api.h"
 #include "qtrtrace/heap_graph.h"
 
 namespace qtrtrace {
@@ -15,7 +16,7 @@ struct Referrer {
 };
 
 // A heap graph's edges in reverse.
-class Referrers {
+class QTR_API Referrers {
  public:
   explicit Referrers(const HeapGraph& graph);
 

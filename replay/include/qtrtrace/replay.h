@@ -4,13 +4,13 @@
 
 #include <cstdint>
 #include <functional>
-#include <initializer_list>
 #include <memory>
 #include <span>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "qtrtrace/api.h"
 #include "qtrtrace/heap_graph.h"
 #include "qtrtrace/lifetime.h"
 #include "qtrtrace/progress.h"
@@ -29,7 +29,7 @@ struct AllocatingFrame {
 };
 
 // A running replay, as observers may see it from OnStart until Replay returns.
-class ReplayState {
+class QTR_API ReplayState {
  public:
   virtual ~ReplayState() = default;
 
@@ -54,12 +54,6 @@ struct Store {
   bool weak = false;
 };
 
-constexpr uint32_t KindMask(std::initializer_list<EventKind> kinds) {
-  uint32_t mask = 0;
-  for (const EventKind kind : kinds) mask |= uint32_t{1} << static_cast<int>(kind);
-  return mask;
-}
-
 // What an observer wants beyond births and deaths. A replay does only what some observer wants.
 struct Hooks {
   uint32_t events = 0;  // A KindMask for OnEvent.
@@ -71,8 +65,8 @@ struct Hooks {
   bool frames = false;
 
   // Gives a frame a number of your own, such as its calling context, from its caller's (0 for the
-  // outermost). It implies `frames`, and only one observer may set it. It runs ahead of the replay,
-  // on other threads but one at a time, so other hooks must not touch what it changes.
+  // outermost). It implies `frames`, and Replay fails if two observers set it. It runs ahead of the
+  // replay, on other threads but one at a time, so other hooks must not touch what it changes.
   std::function<uint64_t(uint64_t caller_tag, uint32_t method)> tag_frame;
   // Tags each frame as it is entered, which gives Death::frame_tag. Otherwise a frame is tagged
   // only once it or a callee allocates, which is much faster.
@@ -80,7 +74,7 @@ struct Hooks {
 };
 
 // Every call comes on the thread that called Replay. An error ends the replay and is returned.
-class ReplayObserver {
+class QTR_API ReplayObserver {
  public:
   virtual ~ReplayObserver() = default;
 
@@ -108,16 +102,14 @@ class ReplayObserver {
   virtual void OnStore(const Store& /*store*/) {}
 };
 
-struct Foresight;
-
 // Keeps what a replay learns in its first read, so that further replays of that trace skip it.
+// Given another trace, it starts afresh.
 class ReplayCache {
  public:
-  absl::StatusOr<const Foresight*> Get(const TraceReader& trace, const Progress& progress);
+  struct State;  // Only the engine knows it.
 
  private:
-  const TraceReader* trace_ = nullptr;
-  std::shared_ptr<const Foresight> foresight_;
+  std::shared_ptr<const State> state_;
 };
 
 struct ReplayOptions {
@@ -140,9 +132,9 @@ struct ReplayTotals {
 };
 
 // Reads the trace twice, and keeps about a bit an event in a temporary file if it is long.
-absl::StatusOr<ReplayTotals> Replay(const TraceReader& trace,
-                                    std::span<ReplayObserver* const> observers,
-                                    const ReplayOptions& options = {});
+QTR_API absl::StatusOr<ReplayTotals> Replay(const TraceReader& trace,
+                                            std::span<ReplayObserver* const> observers,
+                                            const ReplayOptions& options = {});
 
 inline absl::StatusOr<ReplayTotals> Replay(const TraceReader& trace, ReplayObserver& observer,
                                            const ReplayOptions& options = {}) {
@@ -151,7 +143,8 @@ inline absl::StatusOr<ReplayTotals> Replay(const TraceReader& trace, ReplayObser
 }
 
 // The live heap just after the event at `position`.
-absl::StatusOr<HeapGraph> HeapAt(const TraceReader& trace, uint64_t position,
-                                 const Progress& progress = {}, ReplayCache* cache = nullptr);
+QTR_API absl::StatusOr<HeapGraph> HeapAt(const TraceReader& trace, uint64_t position,
+                                         const Progress& progress = {},
+                                         ReplayCache* cache = nullptr);
 
 }  // namespace qtrtrace

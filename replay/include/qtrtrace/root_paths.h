@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "qtrtrace/api.h"
 #include "qtrtrace/heap_graph.h"
 #include "qtrtrace/referrers.h"
 
@@ -16,7 +17,7 @@ struct RootPath {
 
 // For every node of a heap graph, a shortest path from a root. Classes and threads are preferred
 // and frames are the last resort, since the others come and go: even the JIT holds JNI references.
-class RootPaths {
+class QTR_API RootPaths {
  public:
   explicit RootPaths(const HeapGraph& graph);
 

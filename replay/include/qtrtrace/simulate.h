@@ -3,6 +3,7 @@
 #include <span>
 
 #include "absl/status/status.h"
+#include "qtrtrace/api.h"
 #include "qtrtrace/collectors.h"
 #include "qtrtrace/progress.h"
 #include "qtrtrace/table.h"
@@ -12,7 +13,7 @@ namespace qtrtrace {
 
 // Runs all the collectors over one replay, and writes their results as `qtr-replay simulate` does.
 // Objects that are older than the trace count as its first allocations.
-absl::Status Simulate(const TraceReader& trace, std::span<Collector* const> collectors,
-                      TableSink& sink, const Progress& progress = {});
+QTR_API absl::Status Simulate(const TraceReader& trace, std::span<Collector* const> collectors,
+                              TableSink& sink, const Progress& progress = {});
 
 }  // namespace qtrtrace

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "qtrtrace/api.h"
 
 namespace qtrtrace {
 
@@ -77,7 +78,7 @@ struct ColumnData {
 // One value; std::monostate is null. Text points into its batch.
 using Cell = std::variant<std::monostate, int64_t, double, bool, std::string_view>;
 
-struct TableBatch {
+struct QTR_API TableBatch {
   size_t rows = 0;
   std::vector<ColumnData> columns;
 
@@ -86,7 +87,7 @@ struct TableBatch {
 
 // Receives Begin, any number of batches, then End; or nothing more once something has failed.
 // Notes may come at any time, also when there is no table.
-class TableSink {
+class QTR_API TableSink {
  public:
   virtual ~TableSink() = default;
 
@@ -100,7 +101,7 @@ class TableSink {
 };
 
 // A sink that keeps everything.
-class Table final : public TableSink {
+class QTR_API Table final : public TableSink {
  public:
   absl::Status Begin(const TableSchema& schema) override;
   absl::Status Write(TableBatch batch) override;

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "qtrtrace/api.h"
 #include "qtrtrace/table.h"
 
 namespace qtrtrace {
@@ -27,7 +28,7 @@ struct NameCode {
 //   return table.Finish();
 //
 // The first error is kept and later rows are dropped. A value of the wrong type is such an error.
-class TableBuilder {
+class QTR_API TableBuilder {
  public:
   TableBuilder(TableSchema schema, TableSink& sink);
   ~TableBuilder();

@@ -6,6 +6,7 @@
 #include <ostream>
 #include <string>
 
+#include "qtrtrace/api.h"
 #include "qtrtrace/table.h"
 
 namespace qtrtrace {
@@ -17,10 +18,10 @@ enum class TableFormat : uint8_t {
 };
 
 // Streams the table to `out` and its notes, a line each, to `notes`. Both must outlive the sink.
-std::unique_ptr<TableSink> MakeTableWriter(TableFormat format, std::ostream& out,
-                                           std::ostream& notes);
+QTR_API std::unique_ptr<TableSink> MakeTableWriter(TableFormat format, std::ostream& out,
+                                                   std::ostream& notes);
 
 // A cell as the text table shows it, such as `1.5 MiB`, `12.3 ms` or `1,024`.
-std::string FormatCell(const Cell& cell, Unit unit);
+QTR_API std::string FormatCell(const Cell& cell, Unit unit);
 
 }  // namespace qtrtrace

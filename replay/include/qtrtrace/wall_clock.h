@@ -3,13 +3,14 @@
 #include <cstdint>
 #include <vector>
 
+#include "qtrtrace/api.h"
 #include "qtrtrace/event_batch.h"
 
 namespace qtrtrace {
 
 // Converts between event positions and nanoseconds since the start of the run, by interpolating a
 // trace's time samples. Past about a quarter of a million samples it thins them evenly.
-class WallClock {
+class QTR_API WallClock {
  public:
   // Add batches in any order, then call Finish before asking anything.
   void Add(const EventBatch& batch);

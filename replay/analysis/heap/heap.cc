@@ -1,0 +1,95 @@
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "qtrtrace/command.h"
+#include "qtrtrace/dominators.h"
+#include "qtrtrace/heap_names.h"
+#include "qtrtrace/root_paths.h"
+#include "qtrtrace/status_macros.h"
+#include "replay/analysis/common/amounts.h"
+#include "replay/analysis/common/grouping.h"
+#include "replay/query/options.h"
+#include "replay/table/columns.h"
+#include "replay/table/name_cache.h"
+
+namespace qtrtrace {
+namespace {
+
+absl::Status WriteHeapObjects(const HeapGraph& heap, CommandContext& context) {
+  const DominatorTree tree(heap);
+  std::vector<uint32_t> order = Rank(
+      heap.objects.size(), [&](uint32_t node) { return tree.retained_bytes(node); },
+      [&](uint32_t node) { return context.filter.Has(heap.objects[node]); });
+  RowLimit::Of(context).Apply(order, context.sink);
+
+  const HeapNames names(heap, context.definitions());
+  const RootPaths paths(heap);
+  TableBuilder table({{IntegerColumn("id"), NameColumn("type"), BytesColumn("size"),
+                       CountColumn("retained_objects"), BytesColumn("retained_bytes"),
+                       IntegerColumn("dominator"), NameColumn("held_by"), NameColumn("site")}},
+                     context.sink);
+  NameCache types(table, 1, [&](uint32_t type) { return context.definitions().types[type].name; });
+  NameCache sites(table, 7, [&](uint32_t site) { return names.names().Site(site); });
+  for (const uint32_t node : order) {
+    const uint32_t dominator = tree.dominator(node);
+    const Object& object = heap.objects[node];
+    const NameCode type =
+        names.ClassOf(node).empty() ? types(object.type) : table.Intern(1, names.Describe(node));
+    table.AddRow(object.id, type, object.size, tree.retained_objects(node),
+                 tree.retained_bytes(node),
+                 dominator == kNoIndex ? std::nullopt : std::optional(heap.objects[dominator].id),
+                 names.Reference(paths.last_edge(node)), sites(object.site));
+    QTR_RETURN_IF_ERROR(table.status());
+  }
+  return table.Finish();
+}
+
+absl::Status WriteHeapGroups(const HeapGraph& heap, CommandContext& context) {
+  const Grouping grouping(context.definitions(), context.Text("by"));
+  std::vector<uint32_t> groups;
+  std::vector<Amount> live(grouping.size());
+  for (const Object& object : heap.objects) {
+    groups.push_back(context.filter.Has(object) ? grouping.Of(object.site) : kNoIndex);
+    if (groups.back() != kNoIndex) live[groups.back()].Add(object.size);
+  }
+  const std::vector<uint64_t> retained =
+      DominatorTree(heap).RetainedByGroup(groups, grouping.size());
+  std::vector<uint32_t> order = Rank(
+      live.size(), [&](uint32_t group) { return retained[group]; },
+      [&](uint32_t group) { return live[group].objects != 0; });
+  RowLimit::Of(context).Apply(order, context.sink);
+
+  TableBuilder table(grouping.Schema({CountColumn("objects"), BytesColumn("bytes"),
+                                      BytesColumn("retained_bytes")}),
+                     context.sink);
+  for (const uint32_t group : order) {
+    grouping.AddNames(group, table);
+    table.AddRow(live[group].objects, live[group].bytes, retained[group]);
+  }
+  return table.Finish();
+}
+
+absl::Status RunHeap(CommandContext& context) {
+  QTR_ASSIGN_OR_RETURN(const uint64_t position, context.Locate(context.Text("at")));
+  QTR_ASSIGN_OR_RETURN(const HeapGraph heap, context.HeapAt(position));
+  return context.Text("by") == "object" ? WriteHeapObjects(heap, context)
+                                        : WriteHeapGroups(heap, context);
+}
+
+const CommandRegistration kHeapCommand({
+    .name = "heap",
+    .summary = "The live heap at a moment, with retained sizes",
+    .description = "Most retained bytes first. An object retains what would die with it, and its "
+                   "`dominator` is the nearest object that retains it. `held_by` is the last step "
+                   "of a shortest path from a root; `why` gives the whole path. A group retains "
+                   "what any one of its objects does.",
+    .options = {AtOption("The moment", std::string("peak")),
+                ByOption("What a row stands for", {"object", "type", "site", "package", "all"}),
+                RowLimit::option()},
+    .filters = kObjectFilters,
+    .run = RunHeap,
+});
+
+}  // namespace
+}  // namespace qtrtrace

@@ -1,0 +1,92 @@
+#include "replay/analysis/lifetime/survival.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "qtrtrace/status_macros.h"
+#include "replay/query/options.h"
+#include "replay/table/columns.h"
+
+namespace qtrtrace {
+namespace {
+
+// Nothing is allocated in less than 16 bytes, so finer ages would only give empty rows.
+constexpr size_t kFirstByteAgeWidth = 4;
+
+absl::Status RunSurvival(CommandContext& context) {
+  QTR_ASSIGN_OR_RETURN(const Clock clock, Clock::Of(context));
+  const Grouping grouping(context.definitions(), context.Text("by"));
+  Survival survival(context, grouping, clock);
+  QTR_RETURN_IF_ERROR(context.Replay(survival).status());
+  return survival.Write(GroupLimit(context), context.sink);
+}
+
+const CommandRegistration kSurvivalCommand({
+    .name = "survival",
+    .summary = "Lifetime histograms and survival curves",
+    .description = "A row for each power of two. `objects` and `bytes` died before `age`, but not "
+                   "before the previous row's. The surviving shares reached `age` or outlived the "
+                   "trace. Objects that are older than the trace are left out.",
+    .options = {ByOption("What to give a curve for", {"all", "type", "site", "package"}),
+                GroupLimitOption(), Clock::option()},
+    .filters = kObjectFilters,
+    .run = RunSurvival,
+});
+
+}  // namespace
+
+Survival::Survival(const CommandContext& context, const Grouping& grouping, Clock clock)
+    : definitions_(context.definitions()),
+      filter_(context.filter),
+      grouping_(grouping),
+      clock_(clock),
+      curves_(grouping.size()) {}
+
+absl::Status Survival::OnDeaths(std::span<const Death> deaths) {
+  for (const Death& death : deaths) {
+    const Object& object = death.object;
+    if (!filter_.Has(object) || death.fate == Fate::kUnknown || IsInitial(definitions_, object)) {
+      continue;
+    }
+    Curve& curve = curves_[grouping_.Of(object.site)];
+    curve.born.Add(object.size);
+    if (death.fate == Fate::kOutlived) continue;
+    const size_t width = std::bit_width(clock_.Lifetime(death));
+    if (width >= curve.died.size()) curve.died.resize(width + 1);
+    curve.died[width].Add(object.size);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Survival::Write(size_t group_count, TableSink& sink) const {
+  std::vector<uint32_t> order = Rank(
+      curves_.size(), [&](uint32_t group) { return curves_[group].born.bytes; },
+      [&](uint32_t group) { return curves_[group].born.objects != 0; });
+  order.resize(std::min(order.size(), group_count));
+  const size_t first_width = clock_.unit() == Unit::kBytes ? kFirstByteAgeWidth : 0;
+  size_t width_count = first_width + 1;
+  for (const Curve& curve : curves_) width_count = std::max(width_count, curve.died.size());
+
+  TableBuilder table(grouping_.Schema({IntegerColumn("age", clock_.unit()), CountColumn("objects"),
+                                       BytesColumn("bytes"), PercentColumn("surviving_objects"),
+                                       PercentColumn("surviving_bytes")}),
+                     sink);
+  for (const uint32_t group : order) {
+    const auto& [born, died] = curves_[group];
+    Amount dead;
+    Amount row;
+    for (size_t width = 0; width < std::min<size_t>(width_count, 63); ++width) {
+      if (width < died.size()) row += died[width];
+      if (width < first_width) continue;
+      dead += row;
+      grouping_.AddNames(group, table);
+      table.AddRow(uint64_t{1} << width, row.objects, row.bytes,
+                   Percent(born.objects - dead.objects, born.objects),
+                   Percent(born.bytes - dead.bytes, born.bytes));
+      row = {};
+    }
+  }
+  return table.Finish();
+}
+
+}  // namespace qtrtrace

@@ -1,0 +1,151 @@
+#include <ostream>
+#include <sstream>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "qtrtrace/locate.h"
+#include "qtrtrace/names.h"
+#include "qtrtrace/status_macros.h"
+#include "qtrtrace/table_writers.h"
+#include "replay/analysis/calls/profiler.h"
+#include "replay/analysis/common/amounts.h"
+#include "replay/analysis/heap/leaks.h"
+#include "replay/analysis/lifetime/sites.h"
+#include "replay/analysis/lifetime/survival.h"
+#include "replay/analysis/lifetime/timeline.h"
+#include "replay/query/output_file.h"
+#include "replay/table/columns.h"
+#include "replay/web/flame_graph.h"
+#include "replay/web/page.h"
+
+namespace qtrtrace {
+namespace {
+
+// These keep the page's size independent of the trace's.
+constexpr size_t kReportPoints = 400;
+constexpr size_t kReportTimelineTypes = 8;
+constexpr size_t kReportSurvivalTypes = 4;
+constexpr size_t kReportSites = 3000;
+constexpr size_t kReportLeaks = 200;
+constexpr size_t kReportFlameFrames = 6000;
+
+// Gathers tables into one JSON object that is safe inside a script element.
+class PageData {
+ public:
+  void Add(const char* name, absl::FunctionRef<absl::Status(TableSink&)> write) {
+    json_ << (json_.tellp() == 0 ? "{\"" : ",\"") << name << "\":";
+    std::ostringstream notes;
+    status_.Update(write(*MakeTableWriter(TableFormat::kJson, json_, notes)));
+  }
+
+  absl::StatusOr<std::string> Finish() const {
+    QTR_RETURN_IF_ERROR(status_);
+    return absl::StrReplaceAll(json_.str() + "}", {{"<", "\\u003c"}});
+  }
+
+ private:
+  std::ostringstream json_;
+  absl::Status status_;
+};
+
+absl::Status WriteRun(const TraceReader& trace, const AllocationProfile& profile,
+                      uint64_t peak_bytes, TableSink& sink) {
+  Amount allocated;
+  for (const auto& sample : profile.samples) allocated += {sample.objects, sample.bytes};
+  const RunInfo& run = *trace.definitions().run;
+  const std::string file = trace.path().filename();
+  TableBuilder table({{NameColumn("program"),
+                       NameColumn("description"),
+                       CountColumn("objects"),
+                       BytesColumn("bytes"),
+                       BytesColumn("peak_live_bytes"),
+                       CountColumn("events"),
+                       CountColumn("threads"),
+                       {"has_calls", ColumnType::kBool}},
+                      /*single_row=*/true},
+                     sink);
+  table.AddRow(run.program.empty() ? file : run.program,
+               absl::StrCat(file, ", at detail ", std::string(NameOf(run.detail)),
+                            run.jvm.empty() ? "" : ", on ", run.jvm),
+               allocated.objects, allocated.bytes, peak_bytes, trace.event_count(),
+               trace.definitions().threads.size(), run.detail >= Detail::kCalls);
+  return table.Finish();
+}
+
+absl::Status WriteWarnings(const CommandContext& context, const ReplayTotals& totals,
+                           TableSink& sink) {
+  TableBuilder table({{NameColumn("text")}}, sink);
+  if (!context.trace().losses().complete) table.AddRow(context.trace().losses().reason);
+  if (totals.unknown != 0) {
+    table.AddRow(absl::StrCat("The deaths of ", totals.unknown,
+                              " objects are unknown. They count as live, and have no lifetime."));
+  }
+  if (const std::vector<Gap>& gaps = context.definitions().gaps; !gaps.empty()) {
+    table.AddRow(absl::StrCat("Gaps in the recording: ", gaps.size(), ", such as ", gaps[0].subject,
+                              ": ", gaps[0].reason));
+  }
+  for (const char* option : {"type", "site", "thread", "since", "until"}) {
+    if (context.Has(option)) table.AddRow(absl::StrCat("Only what --", option, " chose is shown."));
+  }
+  return table.Finish();
+}
+
+absl::Status WriteReport(CommandContext& context, std::ostream& out) {
+  const Grouping all(context.definitions(), "all");
+  const Grouping types(context.definitions(), "type");
+  const Grouping sites(context.definitions(), "site");
+  Profiler profiler(context, /*position=*/0);
+  AllocatingFrames* const frames = profiler.frames();
+  PeakFinder peak;
+  Demographics by_site(context, sites, {.frames = frames, .by_caller = frames != nullptr});
+  Timeline timeline(context.filter, types, Clock(), kReportPoints);
+  Survival survival(context, all, Clock());
+  Survival survival_by_type(context, types, Clock());
+  QTR_ASSIGN_OR_RETURN(LeakFinder leaks,
+                       LeakFinder::Create(context, sites, LeakFinder::kDefaultMinGrowth));
+  std::vector<ReplayObserver*> observers = {
+      &profiler, &peak, &by_site, &timeline, &survival, &survival_by_type, &leaks};
+  if (frames != nullptr) observers.insert(observers.begin(), frames);
+  QTR_ASSIGN_OR_RETURN(const ReplayTotals totals,
+                       context.Replay(observers, {.stops = {leaks.stop()}}));
+  const AllocationProfile profile = std::move(profiler).Finish(context.sink);
+
+  PageData data;
+  data.Add("run", [&](TableSink& sink) {
+    return WriteRun(context.trace(), profile, peak.peak_bytes(), sink);
+  });
+  data.Add("warnings", [&](TableSink& sink) { return WriteWarnings(context, totals, sink); });
+  data.Add("sites", [&](TableSink& sink) { return by_site.Write({kReportSites}, sink); });
+  data.Add("timeline", [&](TableSink& sink) { return timeline.Write(kReportTimelineTypes, sink); });
+  data.Add("survival", [&](TableSink& sink) { return survival.Write(1, sink); });
+  data.Add("survival_by_type",
+           [&](TableSink& sink) { return survival_by_type.Write(kReportSurvivalTypes, sink); });
+  data.Add("leaks", [&](TableSink& sink) { return leaks.Write({kReportLeaks}, sink); });
+  data.Add("flame",
+           [&](TableSink& sink) { return WriteFlameGraph(profile, kReportFlameFrames, sink); });
+  QTR_ASSIGN_OR_RETURN(const std::string json, data.Finish());
+
+  constexpr std::string_view kPlaceholder = "{{data}}";
+  const size_t place = kReportPage.find(kPlaceholder);
+  out << kReportPage.substr(0, place) << json << kReportPage.substr(place + kPlaceholder.size());
+  return absl::OkStatus();
+}
+
+const CommandRegistration kReportCommand({
+    .name = "report",
+    .summary = "Write a page with the live heap, lifetimes, leaks and allocation sites",
+    .description = "The page is one HTML file, and needs no network.",
+    .options = {OutputOption("The HTML file to write"), ForceOption()},
+    .filters = kObjectFilters,
+    .run =
+        [](CommandContext& context) {
+          return WriteOutputFile(context,
+                                 [&](std::ostream& out) { return WriteReport(context, out); });
+        },
+});
+
+}  // namespace
+}  // namespace qtrtrace
