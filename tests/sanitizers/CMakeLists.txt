@@ -21,4 +21,4 @@ endfunction()
 
 qtr_add_fuzzer(class_file_fuzzer class_file_fuzzer.cc qtr_instrument)
 qtr_add_fuzzer(import_fuzzer import_fuzzer.cc qtrtrace)
-qtr_add_fuzzer(trace_fuzzer trace_fuzzer.cc qtrtrace)
+qtr_add_fuzzer(trace_fuzzer trace_fuzzer.cc qtrtrace qtrtrace_trace)
