@@ -64,10 +64,11 @@ add_library(qtr_agent MODULE
   heap/heap.cc
   heap/sites.cc
   hooks/class_hook.cc
-  hooks/jdk_natives.cc
   hooks/jni_hooks.cc
-  hooks/native_wrappers.cc
+  hooks/natives/jdk_natives.cc
+  hooks/natives/native_wrappers.cc
   hooks/probe_natives.cc
+  hotspot/headers.cc
   hotspot/heap_gauge.cc
   hotspot/names.cc
   hotspot/object_layout.cc
@@ -85,6 +86,7 @@ add_library(qtr_agent MODULE
   snapshot/snapshots.cc
   threads/interruptions.cc
   threads/native_frames.cc
+  threads/store_order.cc
   threads/threads.cc
   ${probe_bytes})
 target_include_directories(qtr_agent PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

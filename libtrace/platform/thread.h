@@ -9,6 +9,9 @@ namespace qtrtrace {
 // program, and a write past a file size limit fails with an error.
 void StartBackgroundThread(const char* name, std::function<void()> body);
 
+// Has the effect of a full memory fence on each thread of this process, so that they need none.
+void FenceAllThreads();
+
 struct StackBounds {
   uintptr_t low = 0;
   uintptr_t high = 0;

@@ -5,7 +5,7 @@
 #include "recorder/agent/recorder.h"
 #include "recorder/agent/reports.h"
 #include "recorder/agent/startup.h"
-#include "recorder/hooks/native_wrappers.h"
+#include "recorder/hooks/natives/native_wrappers.h"
 
 namespace qtrtrace::agent {
 namespace {

@@ -24,6 +24,7 @@ Recorder::Recorder(JavaVM* java_vm, jvmtiEnv* jvmti, Options given)
       structs(jvmti),
       vm(VmSettings::Apply(jvmti, structs)),
       layout(structs, vm),
+      headers(vm),
       tables(SharedTables::Map()),
       clock(tables.epoch),
       pool(options.buffer_budget),
@@ -36,10 +37,11 @@ Recorder::Recorder(JavaVM* java_vm, jvmtiEnv* jvmti, Options given)
       guard(output),
       sequencer(clock, pool, output, [this] { return Drain(definitions, catalog); }),
       classes(jvmti, layout, definitions),
-      heap(jvmti, classes, tables, catalog, definitions),
+      heap(jvmti, headers, classes, tables, catalog, definitions),
       sites(jvmti, heap, tables, catalog),
       handles(tables, options.handles, [this] { service.RequestRecycling(); }),
-      threads(jvmti, sequencer, definitions, heap, handles),
+      stores(tables, catalog),
+      threads(jvmti, sequencer, definitions, heap, handles, stores),
       roots(java_vm, jvmti, code, threads),
       snapshots({jvmti, vm, catalog, index, clock, sequencer, heap, threads, roots}),
       service({java_vm, jvmti, catalog, output, guard, handles, threads, snapshots},
@@ -47,7 +49,7 @@ Recorder::Recorder(JavaVM* java_vm, jvmtiEnv* jvmti, Options given)
               [] { Report("recording has ended: the trace is near its maximum size"); }),
       pauses(structs, clock, sequencer, definitions),
       class_hook(java_vm, guard, {{options.detail, vm.unsafe_class()}, catalog, index}, code),
-      probe_parts{jvmti, tables, catalog, index, guard, handles, sites, threads, upcalls},
-      native_parts{jvmti, vm, guard, heap, sites, threads, class_hook, probe_parts} {}
+      probe_parts{jvmti, tables, catalog, index, guard, handles, sites, stores, threads, upcalls},
+      native_parts{jvmti, vm, headers, guard, heap, sites, threads, class_hook, probe_parts} {}
 
 }  // namespace qtrtrace::agent

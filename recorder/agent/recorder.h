@@ -1,7 +1,7 @@
 #pragma once
 
 #include "recorder/agent/options.h"
-#include "recorder/hooks/native_call.h"
+#include "recorder/hooks/natives/native_call.h"
 #include "recorder/hooks/pauses.h"
 #include "recorder/snapshot/service_thread.h"
 
@@ -19,6 +19,7 @@ struct Recorder {
   const VmStructs structs;
   const VmSettings vm;
   ObjectLayout layout;
+  Headers headers;
   SharedTables& tables;
 
   instrument::Catalog catalog;
@@ -36,6 +37,7 @@ struct Recorder {
   Heap heap;
   Sites sites;
   HandleSpace handles;
+  StoreOrder stores;
   Threads threads;
   Upcalls upcalls;
 

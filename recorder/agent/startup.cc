@@ -50,6 +50,7 @@ void StartRecording(Recorder& recorder, JNIEnv* jni) {
   jobject unsafe = jni->GetStaticObjectField(
       unsafe_class, Found(jni->GetStaticFieldID(unsafe_class, "theUnsafe", unsafe_type.c_str()),
                           jni, "theUnsafe"));
+  recorder.headers.CheckReady();
   recorder.layout.Measure(recorder.jvmti, jni, unsafe);
   recorder.service.Create(jni);
   // Loading it from within a probe would run probes.

@@ -52,12 +52,12 @@ ClassTable::ClassTable(jvmtiEnv* jvmti, const ObjectLayout& layout, DefinitionQu
     : jvmti_(jvmti), layout_(layout), definitions_(definitions) {}
 
 ClassInfo& ClassTable::Describe(JNIEnv* jni, jclass type) {
-  const Handle handle = HashOf(jvmti_, type);
-  ClassInfo* info = Find(handle);
+  const Hash hash = HashOf(jvmti_, type);
+  ClassInfo* info = Find(hash);
   if (info == nullptr) {
-    std::unique_ptr<ClassInfo> added = NewInfo(jni, type, handle);
+    std::unique_ptr<ClassInfo> added = NewInfo(jni, type, hash);
     info = added.get();
-    by_handle_[handle] = std::move(added);
+    by_hash_[hash] = std::move(added);
     by_name_[info->name].push_back(info);
   }
   if (!info->is_laid_out) {
@@ -73,10 +73,10 @@ ClassInfo& ClassTable::ClassOf(JNIEnv* jni, jobject object) {
   return Describe(jni, Local(jni, jni->GetObjectClass(object)));
 }
 
-std::unique_ptr<ClassInfo> ClassTable::NewInfo(JNIEnv* jni, jclass type, Handle handle) {
+std::unique_ptr<ClassInfo> ClassTable::NewInfo(JNIEnv* jni, jclass type, Hash hash) {
   auto [name, is_hidden] = ClassName::Of(jvmti_, type);
   auto info = std::make_unique<ClassInfo>(
-      ClassInfo{.handle = handle, .name = std::move(name), .is_hidden = is_hidden});
+      ClassInfo{.hash = hash, .name = std::move(name), .is_hidden = is_hidden});
   if (info->name.starts_with('[')) {
     info->kind = info->name.size() == 2 ? TypeKind::kPrimitiveArray : TypeKind::kReferenceArray;
   }
@@ -137,7 +137,7 @@ uint32_t ClassTable::TypeOf(ClassInfo& info, jobject instance) {
   Type type = {.name = JavaClassName(info.name),
                .kind = info.kind,
                .weak_slot = info.weak_slot,
-               .class_object = info.is_permanent ? 0 : info.handle};
+               .class_object = info.is_permanent ? 0 : HandleOfHash(info.hash)};
   for (const FieldInfo* field : info.slots) type.fields.push_back(field->qualified_name);
   if (info.kind != TypeKind::kInstance) {
     type.element_size = info.kind == TypeKind::kReferenceArray ? layout_.reference_size()
@@ -153,9 +153,9 @@ uint32_t ClassTable::TypeOf(ClassInfo& info, jobject instance) {
   return info.type = definitions_.Add(std::move(type));
 }
 
-ClassInfo* ClassTable::Find(Handle class_object) const {
-  const auto found = by_handle_.find(class_object);
-  return found == by_handle_.end() ? nullptr : found->second.get();
+ClassInfo* ClassTable::Find(Hash class_object) const {
+  const auto found = by_hash_.find(class_object);
+  return found == by_hash_.end() ? nullptr : found->second.get();
 }
 
 ClassInfo* ClassTable::Find(uint32_t loader, std::string_view name) const {

@@ -33,7 +33,7 @@ struct ClassInfo {
                              const ClassInfo** declarer = nullptr) const;
   const ClassInfo* FindAncestor(std::string_view ancestor) const;  // Itself included.
 
-  Handle handle = 0;
+  Hash hash = 0;
   std::string name;
   uint32_t loader = 0;  // Its hash, or 0 for the boot loader.
   ClassInfo* super = nullptr;
@@ -62,20 +62,20 @@ class ClassTable {
   ClassInfo& Describe(JNIEnv* jni, jclass type);
   ClassInfo& ClassOf(JNIEnv* jni, jobject object);
   uint32_t TypeOf(ClassInfo& info, jobject instance);
-  ClassInfo* Find(Handle class_object) const;
+  ClassInfo* Find(Hash class_object) const;
 
   // The class that code from `loader` most likely means, or null.
   ClassInfo* Find(uint32_t loader, std::string_view name) const;
 
  private:
-  std::unique_ptr<ClassInfo> NewInfo(JNIEnv* jni, jclass type, Handle handle);
+  std::unique_ptr<ClassInfo> NewInfo(JNIEnv* jni, jclass type, Hash hash);
   void LayOut(jclass type, ClassInfo& info) const;
   FieldInfo DescribeField(jclass type, const ClassInfo& info, jfieldID id) const;
 
   jvmtiEnv* const jvmti_;
   const ObjectLayout& layout_;
   DefinitionQueue& definitions_;
-  absl::flat_hash_map<Handle, std::unique_ptr<ClassInfo>> by_handle_;
+  absl::flat_hash_map<Hash, std::unique_ptr<ClassInfo>> by_hash_;
   absl::flat_hash_map<std::string_view, std::vector<ClassInfo*>> by_name_;
 };
 

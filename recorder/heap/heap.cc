@@ -10,14 +10,14 @@ constexpr std::string_view kClassClass = "java/lang/Class";
 
 }  // namespace
 
-Handle Heap::Session::Announce(jobject object, Birthplace birthplace) {
-  const Handle handle = Meet(object, birthplace);
+Hash Heap::Session::Announce(jobject object, Birthplace birthplace) {
+  const Hash hash = Meet(object, birthplace);
   birthplace.site = kNoIndex;
   Settle(birthplace);
-  return handle;
+  return hash;
 }
 
-void Heap::Session::Interrupt(std::span<const Handle> held, absl::FunctionRef<void()> body) {
+void Heap::Session::Interrupt(std::span<const Hash> held, absl::FunctionRef<void()> body) {
   const uint32_t* cursor = log_.cursor();
   body();
   if (log_.cursor() != cursor) log_.Release(held);
@@ -36,6 +36,7 @@ ClassInfo& Heap::Session::AnnounceClass(jclass type, Birthplace birthplace) {
 void Heap::Session::Rescan(jobject object, bool is_newborn, Birthplace birthplace) {
   Scan({object, Announce(object, birthplace), &ClassOf(object)}, is_newborn, birthplace);
   Settle(birthplace);
+  log_.Publish();  // The next thread to rescan it may find other values.
 }
 
 void Heap::Session::RescanStatics(jclass type) {
@@ -43,15 +44,15 @@ void Heap::Session::RescanStatics(jclass type) {
   Settle({});
 }
 
-void Heap::Session::Pin(jobject owner, Handle value) {
+void Heap::Session::Pin(jobject owner, Hash value) {
   if (value == 0) return;
-  const Handle holder = Announce(owner);
+  const Hash holder = Announce(owner);
   log_.LogStore(holder, AddSlots(holder, ClassOf(owner).slots.size(), 1), value, false);
 }
 
-void Heap::Session::PinToClass(const ClassInfo& owner, Handle value) {
+void Heap::Session::PinToClass(const ClassInfo& owner, Hash value) {
   const size_t declared = classes().Find(0, kClassClass)->slots.size();
-  log_.LogStore(owner.handle, AddSlots(owner.handle, declared, 1), value, false);
+  log_.LogStore(owner.hash, AddSlots(owner.hash, declared, 1), value, false);
 }
 
 uint32_t Heap::Session::SiteOf(jobject object, ClassInfo& type, const Birthplace& birthplace) {
@@ -97,42 +98,57 @@ void Heap::Session::ForEachStatic(jclass type, const ClassInfo& info, SlotVisito
   }
 }
 
+// The object's hash, and whether it is new to the trace.
+std::pair<Hash, bool> Heap::Session::Identify(jobject object) {
+  std::optional<Hash> hash = heap_.headers_.Peek(jni_, object);
+  if (hash == 0) {
+    if (heap_.next_handle_ == kFirstProbeHandle) {
+      throw std::length_error("the VM and native code have made more than 500 million objects");
+    }
+    if (heap_.headers_.Install(jni_, object, HashOfHandle(heap_.next_handle_))) {
+      return {HashOfHandle(heap_.next_handle_++), true};
+    }
+  }
+  if (hash.value_or(0) == 0) hash = HashOf(heap_.jvmti_, object);
+  if (*hash >= kFirstMixed || heap_.tables_.announced[*hash] != SharedTables::kUnknown) {
+    return {*hash, false};
+  }
+  // Leave a margin: other agents take the VM's hashes too, unseen.
+  if (*hash >= kFirstMixed / 2)
+    throw std::length_error("the VM has hashed 4 million objects by itself");
+  heap_.tables_.announced[*hash] = SharedTables::kUnderWay;
+  return {*hash, true};
+}
+
 // Logs the birth of an object that is new to the trace, and queues it to be scanned.
-Handle Heap::Session::Meet(jobject object, const Birthplace& birthplace) {
+Hash Heap::Session::Meet(jobject object, const Birthplace& birthplace) {
   if (object == nullptr) return 0;
-  const Handle handle = HashOf(heap_.jvmti_, object);
-  if (handle >= kFirstProbeHandle || heap_.tables_.announced[handle] != SharedTables::kUnknown) {
-    return handle;
-  }
-  // Leave a margin: the program takes the VM's hashes too, unseen.
-  if (handle >= kFirstProbeHandle - kFirstProbeHandle / 64) {
-    throw std::length_error("the VM and native code have made more than 500 million objects");
-  }
-  heap_.tables_.announced[handle] = SharedTables::kUnderWay;
-  met_.push_back(handle);
+  const auto [hash, is_new] = Identify(object);
+  if (!is_new) return hash;
+  met_.push_back(hash);
 
   const Local class_object(jni_, jni_->GetObjectClass(object));
+  Meet(class_object, {.origin = birthplace.origin});
   ClassInfo& type = classes().Describe(jni_, class_object);
-  if (!heap_.IsAnnounced(type.handle)) Meet(class_object, {.origin = birthplace.origin});
   const uint32_t site =
       birthplace.site != kNoIndex ? birthplace.site : SiteOf(object, type, birthplace);
   if (type.kind != TypeKind::kInstance) {
     const jsize length = jni_->GetArrayLength(static_cast<jarray>(object));
-    log_.Log(EventKind::kSizedBirth, site, {handle, static_cast<uint32_t>(length)});
+    log_.Log(EventKind::kSizedBirth, site, {hash, static_cast<uint32_t>(length)});
   } else if (type.varies_in_size) {
     jlong size = 0;
     Check(heap_.jvmti_->GetObjectSize(object, &size), "GetObjectSize");
-    log_.Log(EventKind::kSizedBirth, site, {handle, static_cast<uint32_t>(size / sizeof(void*))});
+    log_.Log(EventKind::kSizedBirth, site, {hash, static_cast<uint32_t>(size / sizeof(void*))});
   } else {
-    log_.Log(EventKind::kBirth, site, {handle});
+    log_.Log(EventKind::kBirth, site, {hash});
   }
   if (type.kind != TypeKind::kPrimitiveArray) {
     // Before JDK 17, -Xcheck:jni warns of more than a few references that were not asked for.
     constexpr size_t kFewReferences = 8;
     if (unscanned_.size() == kFewReferences) jni_->EnsureLocalCapacity(kMostLocalReferences);
-    unscanned_.push_back({jni_->NewLocalRef(object), handle, &type});
+    unscanned_.push_back({jni_->NewLocalRef(object), hash, &type});
   }
-  return handle;
+  return hash;
 }
 
 void Heap::Session::Scan(const Unscanned& holder, bool is_newborn, const Birthplace& birthplace) {
@@ -140,7 +156,7 @@ void Heap::Session::Scan(const Unscanned& holder, bool is_newborn, const Birthpl
   const bool is_array = type.kind == TypeKind::kReferenceArray;
   ForEachSlot(holder.object, type, [&](uint32_t slot, jobject value) {
     if (value == nullptr && is_newborn) return;
-    log_.LogStore(holder.handle, slot, Meet(value, birthplace), is_array);
+    log_.LogStore(holder.hash, slot, Meet(value, birthplace), is_array);
     if (value != nullptr && type.name == "java/lang/StackTraceElement" &&
         type.slots[slot]->descriptor == "Ljava/lang/Class;") {
       ScanClassName(value, birthplace);
@@ -151,14 +167,14 @@ void Heap::Session::Scan(const Unscanned& holder, bool is_newborn, const Birthpl
 void Heap::Session::ScanClass(jclass type, const Birthplace& birthplace) {
   ClassInfo& info = classes().Describe(jni_, type);
   if (info.is_permanent) {
-    log_.Log(EventKind::kRoot, static_cast<uint32_t>(RootKind::kClass), {info.handle});
+    log_.Log(EventKind::kRoot, static_cast<uint32_t>(RootKind::kClass), {info.hash});
   } else if (info.kind != TypeKind::kInstance && !info.is_hidden) {
     // Loaders list the classes that they define, but not the array classes.
     jobject loader = nullptr;
     Check(heap_.jvmti_->GetClassLoader(type, &loader), "GetClassLoader");
     const Local scope(jni_, loader);
-    const Handle holder = Meet(loader, birthplace);
-    log_.LogStore(holder, AddSlots(holder, ClassOf(loader).slots.size(), 1), info.handle, false);
+    const Hash holder = Meet(loader, birthplace);
+    log_.LogStore(holder, AddSlots(holder, ClassOf(loader).slots.size(), 1), info.hash, false);
   }
   ScanStatics(type, info, birthplace);
 }
@@ -166,13 +182,13 @@ void Heap::Session::ScanClass(jclass type, const Birthplace& birthplace) {
 void Heap::Session::ScanStatics(jclass type, ClassInfo& info, const Birthplace& birthplace) {
   if (!info.is_laid_out) return;
   if (info.first_static_slot == kNoIndex) {
-    info.first_static_slot = AddSlots(info.handle, ClassOf(type).slots.size(), info.statics.size());
-    Statics statics = {info.handle, JavaClassName(info.name), info.first_static_slot};
+    info.first_static_slot = AddSlots(info.hash, ClassOf(type).slots.size(), info.statics.size());
+    Statics statics = {HandleOfHash(info.hash), JavaClassName(info.name), info.first_static_slot};
     for (const FieldInfo* field : info.statics) statics.fields.push_back(field->qualified_name);
     heap_.definitions_.Add(std::move(statics));
   }
   ForEachStatic(type, info, [&](uint32_t slot, jobject value) {
-    if (value != nullptr) log_.LogStore(info.handle, slot, Meet(value, birthplace), false);
+    if (value != nullptr) log_.LogStore(info.hash, slot, Meet(value, birthplace), false);
   });
 }
 
@@ -182,7 +198,7 @@ void Heap::Session::ScanClassName(jobject type, const Birthplace& birthplace) {
   if (std::exchange(info.is_name_announced, true)) return;
   const FieldInfo* field = ClassOf(type).FindField("name", "Ljava/lang/String;");
   const Local name(jni_, jni_->GetObjectField(type, field->id));
-  log_.LogStore(info.handle, field->slot, Meet(name, birthplace), false);
+  log_.LogStore(info.hash, field->slot, Meet(name, birthplace), false);
 }
 
 // Other threads may mention the new objects only after all that is logged here.
@@ -196,12 +212,14 @@ void Heap::Session::Settle(const Birthplace& birthplace) {
   }
   if (met_.empty()) return;
   log_.Publish();
-  for (const Handle handle : met_) heap_.tables_.announced[handle] = SharedTables::kAnnounced;
+  for (const Hash hash : met_) {
+    if (hash < kFirstMixed) heap_.tables_.announced[hash] = SharedTables::kAnnounced;
+  }
   met_.clear();
 }
 
 // Returns the first of `count` slots beyond those that the owner's type declares.
-uint32_t Heap::Session::AddSlots(Handle owner, size_t declared, size_t count) {
+uint32_t Heap::Session::AddSlots(Hash owner, size_t declared, size_t count) {
   uint32_t& added = heap_.added_slots_[owner];
   return declared + std::exchange(added, added + count);
 }

@@ -8,6 +8,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
 #include "recorder/heap/class_table.h"
+#include "recorder/hotspot/headers.h"
 #include "recorder/instrument/catalog.h"
 #include "recorder/log/thread_log.h"
 #include "recorder/probes/shared_memory.h"
@@ -23,18 +24,21 @@ struct Birthplace {
 
 class Heap {
  public:
-  Heap(jvmtiEnv* jvmti, ClassTable& classes, SharedTables& tables, instrument::Catalog& catalog,
-       DefinitionQueue& definitions)
+  Heap(jvmtiEnv* jvmti, const Headers& headers, ClassTable& classes, SharedTables& tables,
+       instrument::Catalog& catalog, DefinitionQueue& definitions)
       : jvmti_(jvmti),
+        headers_(headers),
         classes_(classes),
         tables_(tables),
         catalog_(catalog),
         definitions_(definitions) {}
 
   // Needs no session.
-  bool IsAnnounced(Handle hash) const {
-    return hash >= kFirstProbeHandle || tables_.announced[hash] == SharedTables::kAnnounced;
+  bool IsAnnounced(Hash hash) const {
+    return hash >= kFirstMixed || tables_.announced[hash] == SharedTables::kAnnounced;
   }
+
+  const Headers& headers() const { return headers_; }
 
   // Exclusive use of the heap and of the class table. Nothing in one runs Java code, or calls a
   // JVMTI function that waits for other threads. Sessions nest.
@@ -49,10 +53,10 @@ class Heap {
     ClassInfo& ClassOf(jobject object) const { return heap_.classes_.ClassOf(jni_, object); }
 
     // If the object is new to the trace, announces it and all that is new behind it. 0 for null.
-    Handle Announce(jobject object, Birthplace birthplace = {});
+    Hash Announce(jobject object, Birthplace birthplace = {});
     // Runs `body`, which may announce objects in the middle of a frame's instruction. See
     // threads/interruptions.h.
-    void Interrupt(std::span<const Handle> held, absl::FunctionRef<void()> body);
+    void Interrupt(std::span<const Hash> held, absl::FunctionRef<void()> body);
 
     // Also announces the statics, once the class is prepared.
     ClassInfo& AnnounceClass(jclass type, Birthplace birthplace = {});
@@ -62,8 +66,8 @@ class Heap {
     void RescanStatics(jclass type);
 
     // Adds a reference that the VM keeps for `owner`, for as long as that lives.
-    void Pin(jobject owner, Handle value);
-    void PinToClass(const ClassInfo& owner, Handle value);
+    void Pin(jobject owner, Hash value);
+    void PinToClass(const ClassInfo& owner, Hash value);
 
     uint32_t SiteOf(jobject object, ClassInfo& type, const Birthplace& birthplace);
 
@@ -75,17 +79,18 @@ class Heap {
    private:
     struct Unscanned {
       jobject object;
-      Handle handle;
+      Hash hash;
       const ClassInfo* type;
     };
 
-    Handle Meet(jobject object, const Birthplace& birthplace);
+    Hash Meet(jobject object, const Birthplace& birthplace);
+    std::pair<Hash, bool> Identify(jobject object);
     void Scan(const Unscanned& holder, bool is_newborn, const Birthplace& birthplace);
     void ScanClass(jclass type, const Birthplace& birthplace);
     void ScanStatics(jclass type, ClassInfo& info, const Birthplace& birthplace);
     void ScanClassName(jobject type, const Birthplace& birthplace);
     void Settle(const Birthplace& birthplace);
-    uint32_t AddSlots(Handle owner, size_t declared, size_t count);
+    uint32_t AddSlots(Hash owner, size_t declared, size_t count);
 
     Heap& heap_;
     JNIEnv* const jni_;
@@ -94,18 +99,20 @@ class Heap {
     ThreadLog::Busy busy_;
     std::lock_guard<std::recursive_mutex> lock_;
     std::vector<Unscanned> unscanned_;
-    std::vector<Handle> met_;
+    std::vector<Hash> met_;
   };
 
  private:
   jvmtiEnv* const jvmti_;
+  const Headers& headers_;
   ClassTable& classes_;
   SharedTables& tables_;
   instrument::Catalog& catalog_;
   DefinitionQueue& definitions_;
   std::recursive_mutex mutex_;
+  Handle next_handle_ = kFirstMixed;
   absl::flat_hash_map<std::tuple<uint32_t, uint32_t, Origin>, uint32_t> sites_;
-  absl::flat_hash_map<Handle, uint32_t> added_slots_;
+  absl::flat_hash_map<Hash, uint32_t> added_slots_;
 };
 
 }  // namespace qtrtrace::agent

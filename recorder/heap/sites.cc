@@ -57,9 +57,9 @@ uint32_t Sites::Cache(Heap::Session& session, jobject object, uint32_t location)
   ClassInfo& type = session.ClassOf(object);
   const uint32_t site = session.SiteOf(object, type, {location, Origin::kAllocated});
   if (tables_.locations[location] == 0) {
-    tables_.locations[location] = uint64_t{type.handle} << 32 | site;
+    tables_.locations[location] = uint64_t{type.hash} << 32 | site;
   } else {
-    tables_.AddPair(location, type.handle, site + 1);
+    tables_.AddPair(location, type.hash, site + 1);
   }
   return site;
 }

@@ -43,9 +43,9 @@ Reference Received(JNIEnv* jni, Reference local, Origin origin) {
   if (local == nullptr) return local;
   ForProgram(jni, [&](ThreadContext& thread) {
     NativeFrames& frames = thread.native_frames();
-    const Handle handle = installed.threads->OpenSession(jni).Announce(
+    const Hash hash = installed.threads->OpenSession(jni).Announce(
         local, {origin == Origin::kAllocated ? frames.location() : 0, origin});
-    frames.in_native_method() ? frames.Hold(local, handle) : thread.log().Release(handle);
+    frames.in_native_method() ? frames.Hold(local, hash) : thread.log().Release(hash);
   });
   return local;
 }
@@ -84,16 +84,20 @@ jobject JNICALL CallVariadic(JNIEnv* jni, Leading... leading, jmethodID method, 
   return result;
 }
 
-// Logs a store and makes it, as one step for snapshots.
+// Makes a store, and logs it unless it throws. That runs a constructor, which a session must not.
 template <typename Log, typename Store>
-void LogAndStore(JNIEnv* jni, Log log, Store store) {
+void StoreAndLog(JNIEnv* jni, jobject holder, uint32_t index, Store store, Log log) {
   bool is_stored = false;
   ForProgram(jni, [&](ThreadContext& thread) {
-    Heap::Session session = installed.threads->OpenSession(jni);
-    log(session);
-    thread.log().Publish();
-    store();
-    is_stored = true;
+    installed.threads->OrderStore(jni, holder, index, [&] {
+      const bool had_exception = jni->ExceptionCheck() != 0;
+      store();
+      is_stored = true;
+      if (!had_exception && jni->ExceptionCheck() != 0) return;
+      Heap::Session session = installed.threads->OpenSession(jni);
+      log(session);
+      thread.log().Publish();
+    });
   });
   if (!is_stored) store();
 }
@@ -105,34 +109,33 @@ void JNICALL SetObjectField(JNIEnv* jni, jobject holder, jfieldID id, jobject va
       session.log().LogStore(session.Announce(holder), field->slot, session.Announce(value), false);
     }
   };
-  LogAndStore(jni, log, [&] { original->SetObjectField(jni, holder, id, value); });
+  StoreAndLog(jni, holder, 0, [&] { original->SetObjectField(jni, holder, id, value); }, log);
 }
 
 void JNICALL SetStaticObjectField(JNIEnv* jni, jclass type, jfieldID id, jobject value) {
-  const auto log = [&](Heap::Session& session) {
-    jclass declarer = nullptr;
-    Check(installed.jvmti->GetFieldDeclaringClass(type, id, &declarer), "GetFieldDeclaringClass");
-    const ClassInfo& info = session.AnnounceClass(Local(jni, declarer));
+  const auto store = [&] { original->SetStaticObjectField(jni, type, id, value); };
+  jclass declarer = nullptr;
+  if (!IsProgramCall() ||
+      installed.jvmti->GetFieldDeclaringClass(type, id, &declarer) != JVMTI_ERROR_NONE) {
+    return store();
+  }
+  StoreAndLog(jni, declarer, 0, store, [&](Heap::Session& session) {
+    const ClassInfo& info = session.AnnounceClass(declarer);
     for (const FieldInfo* field : info.statics) {
       if (field->id != id) continue;
-      session.log().LogStore(info.handle, info.first_static_slot + field->slot,
+      session.log().LogStore(info.hash, info.first_static_slot + field->slot,
                              session.Announce(value), false);
     }
-  };
-  LogAndStore(jni, log, [&] { original->SetStaticObjectField(jni, type, id, value); });
+  });
+  original->DeleteLocalRef(jni, declarer);
 }
 
-// A store that fails runs the exception's constructor, which a session must not.
 void JNICALL SetObjectArrayElement(JNIEnv* jni, jobjectArray array, jsize index, jobject value) {
-  if (!IsProgramCall()) return original->SetObjectArrayElement(jni, array, index, value);
-  ThreadLog& log = installed.threads->Current(jni).log();
-  const ThreadLog::Busy busy(log);
-  original->SetObjectArrayElement(jni, array, index, value);
-  if (jni->ExceptionCheck() != 0) return;
-  installed.guard->Run([&] {
-    Heap::Session session = installed.threads->OpenSession(jni);
-    log.LogStore(session.Announce(array), index, session.Announce(value), true);
-  });
+  const auto log = [&](Heap::Session& session) {
+    session.log().LogStore(session.Announce(array), index, session.Announce(value), true);
+  };
+  StoreAndLog(
+      jni, array, index, [&] { original->SetObjectArrayElement(jni, array, index, value); }, log);
 }
 
 void LogGlobal(JNIEnv* jni, EventKind kind, jobject global) {

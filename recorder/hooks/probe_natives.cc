@@ -1,10 +1,7 @@
 #include "recorder/hooks/probe_natives.h"
 
 #include <algorithm>
-#include <chrono>
-#include <thread>
 
-#include "libtrace/platform/cpu.h"
 #include "libtrace/support/java_names.h"
 
 namespace qtrtrace::agent {
@@ -50,37 +47,30 @@ struct SlowPaths : ProbeParts {
     return reinterpret_cast<jlong>(&Threads::Attached().probe_state());
   }
 
-  static jlong Refill(JNIEnv* /*jni*/) { return reinterpret_cast<jlong>(AttachedLog().Refill()); }
+  jlong Refill(JNIEnv* /*jni*/) const {
+    // The probe writes there whatever has happened.
+    const uint32_t* room = guard.Run([] { return AttachedLog().Refill(); });
+    return reinterpret_cast<jlong>(room != nullptr ? room : AttachedLog().Discard());
+  }
 
   void RaiseEpoch(JNIEnv* jni) const { threads.Current(jni).log().RaiseEpoch(); }
 
   jint TakeHandles(JNIEnv* /*jni*/) const {
     ProbeState& state = Threads::Attached().probe_state();
-    handles.Take(state);
+    guard.Run([&] { handles.Take(state); });
+    // The trace has ended then, but the program still needs hashes.
+    if (state.next_handle == state.handle_limit) state.next_handle = kFirstProbeHandle;
     return static_cast<jint>(state.next_handle);
   }
 
-  // The lock only orders records. If an exception has left it held, it is taken over.
-  static void AwaitStoreLock(JNIEnv* /*jni*/, jlong address) {
+  void Share(JNIEnv* /*jni*/, jint holder) const {
+    stores.Share(Threads::Attached().probe_state(), AttachedLog(), holder);
+  }
+
+  void AwaitStoreLock(JNIEnv* /*jni*/, jlong address) const {
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    auto& holder = reinterpret_cast<SharedTables::StoreLock*>(address)->holder;
-    const auto self = reinterpret_cast<uintptr_t>(&Threads::Attached().probe_state());
-    constexpr int kSpins = 64;
-    constexpr int kYields = 16;
-    constexpr int kNaps = 10'000;
-    for (int attempt = 0; attempt < kSpins + kYields + kNaps; ++attempt) {
-      uintptr_t found = holder.load(std::memory_order_relaxed);
-      if (found == self || (found == 0 && holder.compare_exchange_strong(found, self))) return;
-      if (attempt < kSpins) {
-        SpinPause();
-      } else if (attempt < kSpins + kYields) {
-        std::this_thread::yield();
-      } else {
-        std::this_thread::sleep_for(std::chrono::microseconds(50));
-        AttachedLog().Refill();  // Waits out a snapshot, which may have halted the holder.
-      }
-    }
-    holder = self;
+    auto& lock = *reinterpret_cast<SharedTables::StoreLock*>(address);
+    stores.Lock(Threads::Attached().probe_state(), AttachedLog(), lock);
   }
 
   static void SwitchThread(JNIEnv* /*jni*/, jint thread) {
@@ -138,7 +128,7 @@ struct SlowPaths : ProbeParts {
     const ClassInfo& type = session.ClassOf(object);
     const bool is_own = InstanceField(type, catalog.location(location)) != nullptr;
     if (is_own) ResolveField(session, object, location);
-    tables.AddPair(kEarlyKey | location, type.handle, is_own ? 1 : -1);
+    tables.AddPair(kEarlyKey | location, type.hash, is_own ? 1 : -1);
     return is_own ? 1 : -1;
   }
 
@@ -150,7 +140,7 @@ struct SlowPaths : ProbeParts {
                             : declarer->FindField(at.field_name, at.field_descriptor, &declarer);
     if (field == nullptr || !field->is_static) return kNotASlot;
     return static_cast<jlong>(
-        Resolve(location, StoreOp(field, declarer->first_static_slot), declarer->handle));
+        Resolve(location, StoreOp(field, declarer->first_static_slot), declarer->hash));
   }
 
   // The first time, the instruction may not have loaded its class yet. The second time it has.
@@ -179,13 +169,19 @@ struct SlowPaths : ProbeParts {
       key = kStaticOffsetKey;
       if (op == kNotASlot) op = op_at(type->statics, type->first_static_slot);
     }
-    tables.AddPair(key | offset, type->handle, op);
+    tables.AddPair(key | offset, type->hash, op);
     return static_cast<jint>(op);
+  }
+
+  jint ResolveSlot(Heap::Session& session, jobject object, jint slot) const {
+    const ClassInfo& type = session.ClassOf(object);
+    tables.AddPair(kSlotKey | slot, type.hash, type.slots[slot]->offset);
+    return static_cast<jint>(type.slots[slot]->offset);
   }
 
   void ResolveConstant(Heap::Session& session, jobject value, jobject owner, jint location) const {
     session.Interrupt(session.log().RecentMentions(), [&] {
-      const Handle constant =
+      const Hash constant =
           session.Announce(value, {static_cast<uint32_t>(location), Origin::kAllocated});
       const ClassInfo* holder = NamedClass(session, owner, catalog.location(location));
       if (holder != nullptr && constant != 0) session.PinToClass(*holder, constant);
@@ -283,6 +279,7 @@ void RegisterProbeNatives(JNIEnv* jni, const ProbeParts& parts) {
       Bound("refill", "()J", Native<&SlowPaths::Refill>()),
       Bound("raiseEpoch", "()V", Native<&SlowPaths::RaiseEpoch>()),
       Bound("takeHandles", "()I", Native<&SlowPaths::TakeHandles>()),
+      Bound("share", "(I)V", Native<&SlowPaths::Share>()),
       Bound("awaitStoreLock", "(J)V", Native<&SlowPaths::AwaitStoreLock>()),
       Bound("switchThread", "(I)V", Native<&SlowPaths::SwitchThread>()),
       Bound("startVirtualThread", "(" O ")I", Native<&SlowPaths::StartVirtualThread>()),
@@ -299,6 +296,7 @@ void RegisterProbeNatives(JNIEnv* jni, const ProbeParts& parts) {
       Bound("resolveEarlyStore", "(" O "I)I", Native<&SlowPaths::ResolveEarlyStore>()),
       Bound("resolveStatic", "(" O "I)J", Native<&SlowPaths::ResolveStatic>()),
       Bound("resolvePrimitive", "(I)V", Native<&SlowPaths::ResolvePrimitive>()),
+      Bound("resolveSlot", "(" O "I)I", Native<&SlowPaths::ResolveSlot>()),
       Bound("resolveOffset", "(" O "J)I", Native<&SlowPaths::ResolveOffset>()),
       Bound("resolveConstant", "(" O O "I)V", Native<&SlowPaths::ResolveConstant>()),
       Bound("reportGap", "(I)V", Native<&SlowPaths::ReportGap>()),

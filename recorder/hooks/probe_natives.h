@@ -17,6 +17,7 @@ struct ProbeParts {
   Guard& guard;
   HandleSpace& handles;
   Sites& sites;
+  StoreOrder& stores;
   Threads& threads;
   Upcalls& upcalls;
 };

@@ -43,9 +43,9 @@ void ObjectLayout::CheckHeaders(jvmtiEnv* jvmti, JNIEnv* jni, jobject unsafe) co
     jni->ExceptionClear();
     throw std::runtime_error("the JVM loaded java.lang.Thread without probes");
   }
-  const Handle hash = HashOf(jvmti, thread);
+  const Hash hash = HashOf(jvmti, thread);
   jni->SetLongField(thread, field, hash);
-  if ((read(thread, 0) >> vm_.hash_shift) % kHandleLimit != hash || hash >= kFirstProbeHandle ||
+  if ((read(thread, 0) >> vm_.hash_shift) % kHandleLimit != hash || hash >= kFirstMixed ||
       read(thread, FieldOffset(field, /*is_static=*/false)) != hash) {
     throw std::runtime_error(std::string("this JVM's object headers are unknown") +
                              kUseSupportedJvm);

@@ -231,7 +231,8 @@ void ProbeEmitter::Act(uint32_t i, const classfile::Instruction& instruction) {
       if (fidelity_ != Fidelity::kFull) return out_.Call(Probe::kSetElement);
       out_.Emit({kDupX2, kPop, kDup2X1});
       out_.Call(Probe::kPutElement);
-      break;
+      out_.Emit(instruction);
+      return out_.Call(Probe::kStored);
     case Action::kPutPrimitive:
       out_.Call(Probe::kPutPrimitive, FieldLocation(instruction.operand));
       break;
@@ -239,7 +240,8 @@ void ProbeEmitter::Act(uint32_t i, const classfile::Instruction& instruction) {
       out_.Emit({kDup, kAconstNull});
       out_.Call(Probe::kPutField,
                 AddFieldLocation({"java/lang/ref/Reference", "referent", "Ljava/lang/Object;"}));
-      break;
+      out_.Emit(instruction);
+      return out_.Call(Probe::kStored);
     case Action::kReplace:
       return out_.Call(effect.probe);
     case Action::kProbeBefore:
@@ -287,7 +289,6 @@ void ProbeEmitter::AfterMonitor(uint32_t i) {
 }
 
 void ProbeEmitter::Store(uint32_t i, const classfile::Instruction& instruction) {
-  const Effect& effect = body_.effects[i];
   const uint32_t location = FieldLocation(instruction.operand);
   if (instruction.op == kPutstatic) {
     // The field's class must be initialised first, as its initializer may store there too.
@@ -306,7 +307,7 @@ void ProbeEmitter::Store(uint32_t i, const classfile::Instruction& instruction) 
     out_.Call(Probe::kPutField, location);
   }
   out_.Emit(instruction);
-  if (effect.maybe_volatile) out_.Call(Probe::kPutDone, location);
+  out_.Call(Probe::kStored);
 }
 
 // The stack holds a source, its position, a target, its position, a count and the callee.

@@ -21,7 +21,7 @@ void EnableEvent(jvmtiEnv* jvmti, jvmtiEvent event) {
   Check(jvmti->SetEventNotificationMode(JVMTI_ENABLE, event, nullptr), "SetEventNotificationMode");
 }
 
-Handle HashOf(jvmtiEnv* jvmti, jobject object) {
+Hash HashOf(jvmtiEnv* jvmti, jobject object) {
   jint hash = 0;
   Check(jvmti->GetObjectHashCode(object, &hash), "GetObjectHashCode");
   return hash;

@@ -7,7 +7,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "qtrtrace/events.h"
+#include "recorder/log/hashes.h"
 
 namespace qtrtrace::agent {
 
@@ -81,7 +81,7 @@ jvmtiEnv* NewEnvironment(JavaVM* java_vm, const jvmtiCapabilities& capabilities)
 void EnableEvent(jvmtiEnv* jvmti, jvmtiEvent event);
 
 // Gives the object a hash of the VM's if it has none.
-Handle HashOf(jvmtiEnv* jvmti, jobject object);
+Hash HashOf(jvmtiEnv* jvmti, jobject object);
 
 inline constexpr jint kMostLocalReferences = 65536;  // That HotSpot grants.
 

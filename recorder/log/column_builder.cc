@@ -5,7 +5,7 @@
 namespace qtrtrace::agent {
 namespace {
 
-constexpr uint32_t kRememberedHandles = 1 << 15;
+constexpr uint32_t kRememberedHashes = 1 << 15;
 
 constexpr uint32_t KindsWithAtLeast(int least, int (*count)(EventKind)) {
   uint32_t kinds = 0;
@@ -29,7 +29,7 @@ EventColumns ColumnBuilder::Build(std::span<const Segment> segments) {
   if (ops_.size() < words) {
     for (std::vector<uint32_t>* column : {&ops_, &objects_, &numbers_}) column->resize(words);
   }
-  mentioned_.assign(kRememberedHandles, 0);
+  mentioned_.assign(kRememberedHashes, 0);
   runs_.clear();
   times_.clear();
 
@@ -45,6 +45,7 @@ EventColumns ColumnBuilder::Build(std::span<const Segment> segments) {
     if (runs_.empty() || runs_.back().thread != segment->thread) runs_.push_back({segment->thread});
     runs_.back().events += after - heads.op;
   }
+  for (uint32_t& object : std::span(heads.object, ends.object)) object = HandleOfHash(object);
   std::ranges::reverse(runs_);
   std::ranges::reverse(times_);
   for (TimeSample& time : times_) time.event = ends.op - heads.op - time.event;
@@ -53,16 +54,16 @@ EventColumns ColumnBuilder::Build(std::span<const Segment> segments) {
 }
 
 ColumnBuilder::Heads ColumnBuilder::Prepend(std::span<const uint32_t> words, Heads heads) {
-  Handle* const mentioned = mentioned_.data();
+  Hash* const mentioned = mentioned_.data();
   const uint32_t* at = words.data() + words.size();
   const auto take_object = [&] {
-    const Handle object = *--at;
-    *--heads.object = mentioned[object % kRememberedHandles] = object;
+    const Hash object = *--at;
+    *--heads.object = mentioned[object % kRememberedHashes] = object;
   };
   while (at != words.data()) {
     const uint32_t word = *--at;
     if ((word & kRecordBit) == 0) {
-      Handle& remembered = mentioned[word % kRememberedHandles];
+      Hash& remembered = mentioned[word % kRememberedHashes];
       if (remembered == word) continue;
       *--heads.object = remembered = word;
       *--heads.op = MakeOp(EventKind::kRelease);

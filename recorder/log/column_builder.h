@@ -26,7 +26,7 @@ class ColumnBuilder {
 
   Heads Prepend(std::span<const uint32_t> words, Heads heads);
 
-  std::vector<Handle> mentioned_;  // Direct-mapped by handle.
+  std::vector<Hash> mentioned_;  // Direct-mapped.
   std::vector<Op> ops_;
   std::vector<Handle> objects_;
   std::vector<uint32_t> numbers_;

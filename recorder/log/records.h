@@ -7,11 +7,12 @@
 #include <span>
 
 #include "qtrtrace/events.h"
+#include "recorder/log/hashes.h"
 
 namespace qtrtrace::agent {
 
 // A record is an event's objects, then its numbers, then its op with this bit set, so that it can
-// be read backwards. A release is just its handle.
+// be read backwards. Objects are given by their hashes, and a release is just that.
 inline constexpr uint32_t kRecordBit = uint32_t{1} << 31;
 inline constexpr int kMaxWordsAtOnce = 8;
 
@@ -38,7 +39,7 @@ struct Record {
 
   EventKind kind = EventKind::kRelease;
   uint32_t operand = 0;
-  std::span<const Handle> objects;
+  std::span<const Hash> objects;
   std::span<const uint32_t> numbers;
 };
 
@@ -49,6 +50,7 @@ struct LogHead {
   uint32_t* limit = nullptr;
   uint64_t seen_epoch = 0;
   uint64_t owned_epoch = 0;
+  std::atomic<bool> is_halted = false;  // It waits for room while the clock is halted.
 };
 
 }  // namespace qtrtrace::agent

@@ -9,9 +9,9 @@ namespace {
 constexpr size_t kLookBackWords = 512;
 
 // Returns whether it met an event that makes time advance.
-bool AddMentions(std::span<const uint32_t> words, std::vector<Handle>& mentions) {
+bool AddMentions(std::span<const uint32_t> words, std::vector<Hash>& mentions) {
   while (const std::optional<Record> record = Record::Ending(words)) {
-    for (const Handle object : record->objects) {
+    for (const Hash object : record->objects) {
       if (object != 0) mentions.push_back(object);
     }
     if (ChangesHeap(record->kind)) return true;
@@ -34,7 +34,7 @@ void ThreadLog::Log(EventKind kind, uint32_t operand,
   Append(objects_and_numbers, RecordOp(kind, operand));
 }
 
-void ThreadLog::LogStore(Handle holder, uint32_t slot, Handle value, bool is_element) {
+void ThreadLog::LogStore(Hash holder, uint32_t slot, Hash value, bool is_element) {
   is_element ? Log(EventKind::kElementStore, 0, {holder, value, slot})
              : Log(EventKind::kFieldStore, slot, {holder, value});
 }
@@ -48,12 +48,13 @@ void ThreadLog::Append(std::initializer_list<uint32_t> words, uint32_t op) {
 }
 
 std::span<const uint32_t> ThreadLog::Tail() const {
+  if (is_discarding_) return {};
   const std::span<const uint32_t> filled(block_.words.get(), head_->cursor.load());
   return filled.last(std::min(filled.size(), kLookBackWords));
 }
 
-std::vector<Handle> ThreadLog::RecentMentions() const {
-  std::vector<Handle> mentions;
+std::vector<Hash> ThreadLog::RecentMentions() const {
+  std::vector<Hash> mentions;
   const std::span<const uint32_t> tail = Tail();
   if (!AddMentions(tail, mentions)) {
     const size_t more = std::min(last_block_tail_.size(), kLookBackWords - tail.size());
@@ -64,7 +65,15 @@ std::vector<Handle> ThreadLog::RecentMentions() const {
   return mentions;
 }
 
+uint32_t* ThreadLog::Discard() {
+  const std::lock_guard lock(mutex_);
+  is_discarding_ = true;
+  head_->limit = nullptr;
+  return discarded_.data();
+}
+
 uint32_t* ThreadLog::Refill() {
+  if (is_discarding_) return discarded_.data();
   if (head_->cursor.load(std::memory_order_relaxed) >= head_->limit) {
     last_block_tail_.assign(Tail().begin(), Tail().end());
     Block next = pool_.Take(may_wait_);
@@ -77,7 +86,9 @@ uint32_t* ThreadLog::Refill() {
   }
   uint64_t epoch = clock_.epoch();
   while (clock_.halted() && may_wait_ && busy_ == 0) {
+    head_->is_halted = true;
     clock_.AwaitResume();
+    head_->is_halted = false;
     epoch = clock_.epoch();
   }
   EnterEpoch(epoch, /*is_owner=*/false);
@@ -113,6 +124,7 @@ void ThreadLog::Close() {
 }
 
 void ThreadLog::CloseSegment(Block finished) {
+  if (is_discarding_) return;
   const uint32_t* end = head_->cursor.load(std::memory_order_relaxed);
   open_.words = {open_.words.data(), end};
   if (!open_.words.empty() || finished.size != 0) closed_.push_back({open_, std::move(finished)});
@@ -129,6 +141,7 @@ bool ThreadLog::Collect(uint64_t last_key, std::vector<Segment>& segments,
   }
   closed_.erase(closed_.begin(), next);
   if (is_closed_) return closed_.empty();
+  if (is_discarding_) return false;
 
   const uint32_t* end = head_->cursor.load(std::memory_order_acquire);
   if (open_.sort_key <= last_key && open_.words.data() != end) {

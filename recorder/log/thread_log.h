@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <initializer_list>
@@ -26,7 +27,7 @@ struct Segment {
 
 // Slots that a logged store may not have reached yet.
 struct StoreInFlight {
-  Handle holder = 0;
+  Hash holder = 0;
   uint32_t first_slot = 0;
   uint32_t slot_count = 0;
 };
@@ -41,18 +42,20 @@ class ThreadLog {
   // Changes with each record.
   const uint32_t* cursor() const { return head_->cursor; }
 
-  void Release(Handle object) { Append({object}); }
-  void Release(std::span<const Handle> objects) {
-    for (const Handle object : objects) Release(object);
+  void Release(Hash object) { Append({object}); }
+  void Release(std::span<const Hash> objects) {
+    for (const Hash object : objects) Release(object);
   }
   void Log(EventKind kind, uint32_t operand, std::initializer_list<uint32_t> objects_and_numbers);
-  void LogStore(Handle holder, uint32_t slot, Handle value, bool is_element);
+  void LogStore(Hash holder, uint32_t slot, Hash value, bool is_element);
 
   // The objects named by the thread's last birth or store, and since. Looks back a bounded way.
-  std::vector<Handle> RecentMentions() const;
+  std::vector<Hash> RecentMentions() const;
 
   // Makes room for a record in the current epoch, and returns the cursor.
   uint32_t* Refill();
+  // For when Refill has failed: returns room whose records go nowhere, as do all later ones.
+  uint32_t* Discard();
   void RaiseEpoch();
   void Publish() {
     if (clock_.epoch() != head_->owned_epoch) RaiseEpoch();
@@ -106,6 +109,8 @@ class ThreadLog {
   Segment open_;  // Its words are empty, and start at the first one not yet handed over.
   std::vector<Closed> closed_;
   bool is_closed_ = false;
+  bool is_discarding_ = false;
+  std::array<uint32_t, kMaxWordsAtOnce> discarded_{};
 };
 
 }  // namespace qtrtrace::agent

@@ -15,15 +15,20 @@ public final class QtrProbe {
   private static long LOCATION_BYTES, SITE_SLOTS_BYTES, PAIR_BYTES, PAIR_VALUE;
   private static long MONITOR_OWNER_BYTES, STORE_LOCK_BYTES, PENDING_BYTES;
   private static long CURSOR, LIMIT, SEEN_EPOCH, OWNED_EPOCH, NEXT_HANDLE, HANDLE_LIMIT;
-  private static long STACK_LOW, STACK_HIGH, OWNER_ID, PENDING_TOP, PENDING, HELD_LOCK;
+  private static long STACK_LOW, STACK_HIGH, OWNER_ID, PENDING_TOP, PENDING;
+  private static long STORE_OWNERS, ADDRESS_BYTES, STORING, LOCK_COUNT, LOCKS, LAST_HOLDER, LAST_EPOCH;
   private static long CAPTURE_LOCATION, PAIR_MULTIPLIER;
-  private static int FIRST_HANDLE, HASH_MASK, HASH_SHIFT, LOCKING_MOVES_HEADER, RECORDS_USES;
-  private static int PENDING_MASK, PAIR_MASK, MONITOR_SHIFT, STORE_LOCK_MASK;
-  private static int KIND_BITS, RECORD, BIRTH, SIZED_BIRTH, ELEMENT_STORE, COPY, USE;
+  private static int FIRST_MIXED, FIRST_FACTOR, SECOND_FACTOR, FIRST_INVERSE, SECOND_INVERSE;
+  private static int HASH_MASK, HASH_SHIFT, LOCKING_MOVES_HEADER, RECORDS_USES;
+  private static int PENDING_MASK, PAIR_MASK, MONITOR_SHIFT;
+  private static int STRIPE_SHIFT, SHARED, GROUP_MASK, LANE_COUNT, LANE_SHIFT, SEVERAL_HOLDERS;
+  private static int KIND_BITS, RECORD, BIRTH, SIZED_BIRTH, FIELD_STORE, ELEMENT_STORE, COPY, USE;
   private static int ENTER, ENTER_STATIC, EXIT, UNWIND, THROW, CATCH;
-  private static int NOT_A_SLOT, ENQUEUED, EARLY_KEY, OFFSET_KEY, STATIC_OFFSET_KEY;
+  private static int NOT_A_SLOT, ENQUEUED, SLOT_KEY, EARLY_KEY, OFFSET_KEY, STATIC_OFFSET_KEY;
 
   private static final int LOCK_BITS = 3, STACK_LOCKED = 0, UNLOCKED = 1;
+  /** Up to this length, a clone of another thread's array is cheaper to log than to lock. */
+  private static final int SHORT_ARRAY = 32;
 
   /** Null until the VM can run probes. */
   @QtrStable private static QtrUnsafe unsafe;
@@ -35,38 +40,38 @@ public final class QtrProbe {
   // Frames.
 
   public static void release(Object a) {
-    if (unsafe != null && a != null) write(state(), handle(a));
+    if (unsafe != null && a != null) write(state(), hash(a));
   }
 
   public static void release(Object a, Object b) {
     if (unsafe == null) return;
     long state = state();
-    int first = handleOrNull(a), second = handleOrNull(b);
+    int first = hashOrNull(a), second = hashOrNull(b);
     putLong(state + CURSOR, append(append(reserve(state), first), second));
   }
 
   public static void release(Object a, Object b, Object c) {
     if (unsafe == null) return;
     long state = state();
-    int first = handleOrNull(a), second = handleOrNull(b), third = handleOrNull(c);
+    int first = hashOrNull(a), second = hashOrNull(b), third = hashOrNull(c);
     putLong(state + CURSOR, append(append(append(reserve(state), first), second), third));
   }
 
   public static void release(Object a, Object b, Object c, Object d) {
     if (unsafe == null) return;
     long state = state();
-    int first = handleOrNull(a), second = handleOrNull(b);
-    int third = handleOrNull(c), fourth = handleOrNull(d);
+    int first = hashOrNull(a), second = hashOrNull(b);
+    int third = hashOrNull(c), fourth = hashOrNull(d);
     long at = append(append(reserve(state), first), second);
     putLong(state + CURSOR, append(append(at, third), fourth));
   }
 
   public static void use(Object used) {
-    if (unsafe != null && used != null) write(state(), handle(used), USE);
+    if (unsafe != null && used != null) write(state(), hash(used), USE);
   }
 
   public static void enter(Object receiver, int method) {
-    if (unsafe != null) write(state(), handle(receiver), op(ENTER, method));
+    if (unsafe != null) write(state(), hash(receiver), op(ENTER, method));
   }
 
   public static void enter(int method) {
@@ -81,22 +86,22 @@ public final class QtrProbe {
   public static void exit(Object result, int method) {
     if (unsafe == null) return;
     if (result == null) write(state(), op(EXIT, method));
-    else write(state(), op(EXIT, method), handle(result));
+    else write(state(), op(EXIT, method), hash(result));
   }
 
   /** The entry and the exit of a method that has no event between them. */
   public static void leaf(Object receiver, int method) {
     if (unsafe == null) return;
     if (receiver == null) write(state(), op(ENTER_STATIC, method), op(EXIT, method));
-    else write(state(), handle(receiver), op(ENTER, method), op(EXIT, method));
+    else write(state(), hash(receiver), op(ENTER, method), op(EXIT, method));
   }
 
   /** The same with up to two arguments to release, and a result. */
   public static void leaf(Object result, Object receiver, Object a, Object b, int method) {
     if (unsafe == null) return;
     long state = state();
-    int self = handleOrNull(receiver), first = handleOrNull(a), second = handleOrNull(b);
-    int returned = handleOrNull(result);
+    int self = hashOrNull(receiver), first = hashOrNull(a), second = hashOrNull(b);
+    int returned = hashOrNull(result);
     long at = append(reserve(state), self);
     at = append(at, op(self == 0 ? ENTER_STATIC : ENTER, method));
     at = append(append(at, first), second);
@@ -105,18 +110,18 @@ public final class QtrProbe {
   }
 
   public static void unwind(Object exception, int method) {
-    if (unsafe != null) write(state(), handle(exception), op(UNWIND, method));
+    if (unsafe != null) write(state(), hash(exception), op(UNWIND, method));
   }
 
   public static void thrown(Object exception, int method) {
-    if (unsafe != null && exception != null) write(state(), handle(exception), op(THROW, method));
+    if (unsafe != null && exception != null) write(state(), hash(exception), op(THROW, method));
   }
 
   public static void caught(Object exception, int method) {
-    if (unsafe != null) write(state(), handle(exception), op(CATCH, method));
+    if (unsafe != null) write(state(), hash(exception), op(CATCH, method));
   }
 
-  // Births. The handle goes into the header last, so that a snapshot sees an object either with
+  // Births. The hash goes into the header last, so that a snapshot sees an object either with
   // all of its records or not at all.
 
   /** Called before a constructor. The birth takes its site from here. */
@@ -138,7 +143,7 @@ public final class QtrProbe {
   public static void born(Object object) {
     if (unsafe == null) return;
     long state = state();
-    int type = handle(object.getClass());
+    int type = hash(object.getClass());
     int top = getInt(state + PENDING_TOP);
     int entry = getInt(pendingAt(state, top));
     long cached = getLong(LOCATIONS + LOCATION_BYTES * (entry >>> 1));
@@ -147,9 +152,9 @@ public final class QtrProbe {
       return;
     }
     putInt(state + PENDING_TOP, top - 1);
-    int handle = takeHandle(state);
-    write(state, handle, op(BIRTH, (int) cached));
-    install(object, handle);
+    int hash = takeHash(state);
+    write(state, hash, op(BIRTH, (int) cached));
+    install(object, hash);
   }
 
   private static void bornWithCare(Object object, long state, int type) {
@@ -162,8 +167,8 @@ public final class QtrProbe {
 
     if (!isBlank(object)) {
       // allocateInstance announces an object before its constructor runs.
-      int handle = System.identityHashCode(object);
-      if (isAnnounced(handle)) logEarlyStores(object, handle, state, below, top);
+      int hash = System.identityHashCode(object);
+      if (isAnnounced(hash)) logEarlyStores(object, hash, state, below, top);
       else adopt(object, claimSite(object));
       return;
     }
@@ -171,10 +176,10 @@ public final class QtrProbe {
     boolean isExpected = site >= 0;
     if (isExpected) putInt(state + PENDING_TOP, below - 1);
     else site = claimSite(object);
-    int handle = takeHandle(state);
-    write(state, handle, op(BIRTH, site));
-    if (isExpected) logEarlyStores(object, handle, state, below, top);
-    install(object, handle);
+    int hash = takeHash(state);
+    write(state, hash, op(BIRTH, site));
+    if (isExpected) logEarlyStores(object, hash, state, below, top);
+    install(object, hash);
     if (!isExpected) scanNewborn(object);
   }
 
@@ -185,11 +190,11 @@ public final class QtrProbe {
   }
 
   @QtrForceInline
-  private static void logEarlyStores(Object object, int handle, long state, int below, int top) {
+  private static void logEarlyStores(Object object, int hash, long state, int below, int top) {
     while (below != top) {
       long field = getLong(LOCATIONS + LOCATION_BYTES * (getInt(pendingAt(state, ++below)) >>> 1));
       Object value = unsafe.getReference(object, field >>> 32);
-      if (value != null) write(state, handle, handle(value), (int) field | RECORD);
+      if (value != null) write(state, hash, hash(value), (int) field | RECORD);
     }
   }
 
@@ -230,15 +235,15 @@ public final class QtrProbe {
       return;
     }
     long state = state();
-    int handle = logBirth(state, site, Array.getLength(array));
+    int hash = logBirth(state, site, Array.getLength(array));
     if (array instanceof Object[]) {
       Object[] elements = (Object[]) array;
       for (int i = 0; i < elements.length && elements[i] != null; i++) {
         newArrays(elements[i], location);
-        write(state, handle, handle(elements[i]), i, ELEMENT_STORE);
+        write(state, hash, hash(elements[i]), i, ELEMENT_STORE);
       }
     }
-    install(array, handle);
+    install(array, hash);
   }
 
   /** The call may have reached an override, whose result is announced already. */
@@ -249,13 +254,42 @@ public final class QtrProbe {
       return;
     }
     long state = state();
-    int source = handle(original), site = site(copy, location);
+    int source = hash(original), site = site(copy, location);
     int slots = getInt(SITE_SLOTS + SITE_SLOTS_BYTES * site), length = slots < 0 ? Array.getLength(copy) : -1;
-    int handle = logBirth(state, site, length);
+    int hash = logBirth(state, site, length);
     if (copy instanceof Object[]) slots = length;
-    if (slots > 0) logCopy(state, source, handle, 0, 0, slots);
-    else write(state, source);
-    install(copy, handle);
+    if (slots > 0) {
+      putInt(state + STORING, source);
+      if (owns(state, source)) logCopy(state, source, hash, 0, 0, slots);
+      else logSharedClone(state, original, copy, hash, slots);
+      stored();
+    } else {
+      write(state, source);
+    }
+    install(copy, hash);
+  }
+
+  /** Another thread may have stored to the original since it was cloned. */
+  private static void logSharedClone(long state, Object original, Object copy, int hash, int slots) {
+    int source = hash(original), type = hash(copy.getClass());
+    putInt(state + STORING, 0);
+    if (copy instanceof Object[] && slots > SHORT_ARRAY) {
+      lockFor(state, source, lanes(0, slots));
+      System.arraycopy(original, 0, copy, 0, slots);
+      logCopy(state, source, hash, 0, 0, slots);
+      return;
+    }
+    for (int slot = 0; slot < slots; slot++) {
+      if (copy instanceof Object[]) {
+        Object value = ((Object[]) copy)[slot];
+        if (value != null) write(state, hash, hash(value), slot, ELEMENT_STORE);
+      } else {
+        int offset = pair(SLOT_KEY | slot, type);
+        Object value = unsafe.getReference(copy, offset != 0 ? offset : resolveSlot(copy, slot));
+        if (value != null) write(state, hash, hash(value), op(FIELD_STORE, slot));
+      }
+    }
+    write(state, source);
   }
 
   /** A loaded constant belongs to its class from then on. */
@@ -273,12 +307,12 @@ public final class QtrProbe {
     if (appendix != null) pin(owner, appendix[0]);
   }
 
-  // Stores. Each is logged before it happens, and only if it will.
+  // Stores. Each is logged before it happens, and only if it will; {@link #stored} follows it.
 
   public static void putField(Object holder, Object value, int location) {
     if (unsafe == null) return;
     int op = getInt(LOCATIONS + LOCATION_BYTES * location);
-    if (op < 0 && holder != null) write(state(), handle(holder), handleOrNull(value), op);
+    if (op < 0 && holder != null) logStore(state(), hash(holder), hashOrNull(value), op);
     else putFieldWithCare(holder, value, location, op);
   }
 
@@ -288,7 +322,7 @@ public final class QtrProbe {
       if (holder != null && op == ENQUEUED) referenceEnqueued(holder);
       release(holder, value);
     } else {
-      logStore(handle(holder), handleOrNull(value), op);
+      logMaybeVolatile(hash(holder), hashOrNull(value), op);
     }
   }
 
@@ -297,21 +331,19 @@ public final class QtrProbe {
     long field = getLong(LOCATIONS + LOCATION_BYTES * location);
     if (field == 0) field = resolveStatic(owner, location);
     if ((int) field == NOT_A_SLOT) release(value);
-    else logStore((int) (field >>> 32), handleOrNull(value), (int) field);
+    else logMaybeVolatile((int) (field >>> 32), hashOrNull(value), (int) field);
   }
 
-  /** A volatile store holds a lock until {@link #putDone}, so that the log has its real order. */
-  @QtrForceInline
-  private static void logStore(int holder, int value, int op) {
+  private static void logMaybeVolatile(int holder, int value, int op) {
     long state = state();
-    if (op > 0) lock(state, holder);
-    write(state, holder, value, op | RECORD);
+    logStore(state, holder, value, op | RECORD);
     if (op > 0) publish(state);
   }
 
   @QtrForceInline
-  public static void putDone(int location) {
-    if (unsafe != null && getInt(LOCATIONS + LOCATION_BYTES * location) > 0) unlock();
+  private static void logStore(long state, int holder, int value, int op) {
+    beginStore(state, holder, 0);
+    write(state, holder, value, op);
   }
 
   /** For a primitive field whose class was not loaded when the method was rewritten. */
@@ -328,7 +360,10 @@ public final class QtrProbe {
   public static Object putElement(Object value, Object[] array, int index) {
     if (unsafe == null) return value;
     if (array != null && index >= 0 && index < array.length && fits(value, array)) {
-      write(state(), handle(array), handleOrNull(value), index, ELEMENT_STORE);
+      long state = state();
+      int holder = hash(array);
+      beginStore(state, holder, index);
+      write(state, holder, hashOrNull(value), index, ELEMENT_STORE);
     } else {
       release(array, value);
     }
@@ -339,6 +374,7 @@ public final class QtrProbe {
   public static void setElement(Object[] array, int index, Object value) {
     putElement(value, array, index);
     array[index] = value;
+    stored();
   }
 
   @QtrForceInline
@@ -360,6 +396,7 @@ public final class QtrProbe {
     }
     if (target instanceof Object[]) copying(source, from, (Object[]) target, to, count);
     System.arraycopy(source, from, target, to, count);
+    if (target instanceof Object[]) stored();
   }
 
   private static void copying(Object from, int start, Object[] target, int to, int count) {
@@ -372,14 +409,27 @@ public final class QtrProbe {
       while (fitting < count && fits(source[start + fitting], target)) fitting++;
       count = fitting;
     }
-    if (count > 0) logCopy(state(), handle(source), handle(target), start, to, count);
+    if (count == 0) return;
+    long state = state();
+    int read = hash(source), written = hash(target);
+    putInt(state + STORING, SEVERAL_HOLDERS);
+    if (!owns(state, read) || !owns(state, written)) {
+      lockFor(state, read, lanes(start, count), written, lanes(to, count));
+    }
+    logCopy(state, read, written, start, to, count);
   }
 
   /** The call may have been to arraycopy. Logging what the range now holds is right either way. */
   public static void maybeCopied(Object target, int to, int count) {
     if (unsafe == null || !(target instanceof Object[]) || to < 0) return;
     Object[] array = (Object[]) target;
-    for (int i = to; i < array.length && i - to < count; i++) putElement(array[i], array, i);
+    long state = state();
+    int holder = hash(array);
+    for (int i = to; i < array.length && i - to < count; i++) {
+      beginStore(state, holder, i);
+      write(state, holder, hashOrNull(array[i]), i, ELEMENT_STORE);
+      stored();
+    }
   }
 
   public static void maybeInvokedCopy(Object[] arguments) {
@@ -391,21 +441,22 @@ public final class QtrProbe {
   // These take the place of Unsafe's reference stores, whose receiver comes first.
 
   public static void unsafePut(Object receiver, Object base, long offset, Object value) {
-    if (unsafe != null && base != null) logUnsafe(state(), base, handle(base), offset, value);
+    if (unsafe != null && base != null) {
+      long state = state();
+      logUnsafe(state, base, beginUnsafe(state, base, offset), offset, value);
+    }
     ((QtrUnsafe) receiver).putReference(base, offset, value);
+    stored();
   }
 
   public static void unsafePutVolatile(Object receiver, Object base, long offset, Object value) {
-    boolean logs = unsafe != null && base != null;
-    if (logs) {
+    if (unsafe != null && base != null) {
       long state = state();
-      int holder = handle(base);
-      lock(state, holder);
-      logUnsafe(state, base, holder, offset, value);
+      logUnsafe(state, base, beginUnsafe(state, base, offset), offset, value);
       publish(state);
     }
     ((QtrUnsafe) receiver).putReferenceVolatile(base, offset, value);
-    if (logs) unlock();
+    stored();
   }
 
   public static boolean unsafeCompareAndSet(
@@ -413,18 +464,17 @@ public final class QtrProbe {
     QtrUnsafe access = (QtrUnsafe) receiver;
     if (unsafe == null || base == null) return access.compareAndSetReference(base, offset, expected, value);
     long state = state();
-    int holder = handle(base);
-    lock(state, holder);
-    boolean stored = access.getReferenceVolatile(base, offset) == expected;
-    if (stored) {
+    int holder = beginUnsafe(state, base, offset);
+    boolean isSet = access.getReferenceVolatile(base, offset) == expected;
+    if (isSet) {
       logUnsafe(state, base, holder, offset, value);
       publish(state);
-      stored = access.compareAndSetReference(base, offset, expected, value);
-      // A plain store, which takes no lock, came between.
-      if (!stored) logUnsafe(state, base, holder, offset, access.getReferenceVolatile(base, offset));
+      isSet = access.compareAndSetReference(base, offset, expected, value);
+      // The VM, which takes no lock, came between.
+      if (!isSet) logUnsafe(state, base, holder, offset, access.getReferenceVolatile(base, offset));
     }
-    unlock();
-    return stored;
+    stored();
+    return isSet;
   }
 
   public static Object unsafeCompareAndExchange(
@@ -442,17 +492,111 @@ public final class QtrProbe {
     }
   }
 
+  /** Returns the holder. */
+  private static int beginUnsafe(long state, Object base, long offset) {
+    int holder = hash(base);
+    beginStore(state, holder, base instanceof Object[] ? indexAt(offset) : 0);
+    return holder;
+  }
+
+  @QtrForceInline
+  private static int indexAt(long offset) {
+    return (int) (offset - elementsOffset >>> elementShift);
+  }
+
   private static void logUnsafe(long state, Object base, int holder, long offset, Object value) {
     if (base instanceof Object[]) {
-      int index = (int) (offset - elementsOffset >>> elementShift);
-      write(state, holder, handleOrNull(value), index, ELEMENT_STORE);
+      write(state, holder, hashOrNull(value), indexAt(offset), ELEMENT_STORE);
       return;
     }
     int op = base instanceof Class
         ? pair(STATIC_OFFSET_KEY | (int) offset, holder)
-        : pair(OFFSET_KEY | (int) offset, handle(base.getClass()));
+        : pair(OFFSET_KEY | (int) offset, hash(base.getClass()));
     if (op == 0) op = resolveOffset(base, offset);
-    if (op != NOT_A_SLOT) write(state, holder, handleOrNull(value), op);
+    if (op != NOT_A_SLOT) write(state, holder, hashOrNull(value), op);
+  }
+
+  // Order between stores to one slot. threads/store_order.h explains it.
+
+  /** The index is 0 for a field. */
+  @QtrForceInline
+  private static void beginStore(long state, int holder, int index) {
+    putInt(state + STORING, holder);
+    if (!owns(state, holder)) lockFor(state, holder, 1 << lane(index));
+  }
+
+  /** Not inlined, so that the compilers keep it after the store. */
+  public static void stored() {
+    if (unsafe == null) return;
+    long state = state();
+    putInt(state + STORING, 0);
+    if (getInt(state + LOCK_COUNT) != 0) unlock(state);
+  }
+
+  @QtrForceInline
+  private static boolean owns(long state, int holder) {
+    return getLong(ownerOf(holder)) == state;
+  }
+
+  @QtrForceInline
+  private static long ownerOf(int holder) {
+    return STORE_OWNERS + ADDRESS_BYTES * (handleOf(holder) >>> STRIPE_SHIFT);
+  }
+
+  @QtrForceInline
+  private static int lane(int index) {
+    return index >>> LANE_SHIFT & LANE_COUNT - 1;
+  }
+
+  /** A bit for the lane of each of these elements. */
+  private static int lanes(int first, int count) {
+    int spanned = (first + count - 1 >>> LANE_SHIFT) - (first >>> LANE_SHIFT) + 1;
+    int bits = (1 << (spanned < LANE_COUNT ? spanned : LANE_COUNT)) - 1 << lane(first);
+    return (bits | bits >>> LANE_COUNT) & (1 << LANE_COUNT) - 1;
+  }
+
+  private static void lockFor(long state, int holder, int lanes) {
+    stored(); // An exception may have skipped the last store's.
+    if (getLong(ownerOf(holder)) != SHARED) share(holder);
+    lock(state, holder & GROUP_MASK, lanes);
+  }
+
+  /** Locks are taken in the order of their addresses. */
+  private static void lockFor(long state, int a, int lanesOfA, int b, int lanesOfB) {
+    int groupOfA = a & GROUP_MASK, groupOfB = b & GROUP_MASK;
+    if (groupOfA > groupOfB) {
+      lockFor(state, b, lanesOfB, a, lanesOfA);
+      return;
+    }
+    stored();
+    long ownerOfA = getLong(ownerOf(a)), ownerOfB = getLong(ownerOf(b));
+    if (ownerOfA != SHARED && ownerOfA != state) share(a);
+    if (ownerOfB != SHARED && ownerOfB != state) share(b);
+    if (groupOfA < groupOfB) lock(state, groupOfA, lanesOfA);
+    lock(state, groupOfB, groupOfA < groupOfB ? lanesOfB : lanesOfA | lanesOfB);
+  }
+
+  private static void lock(long state, int group, int lanes) {
+    for (long lock = STORE_LOCKS + STORE_LOCK_BYTES * LANE_COUNT * group; lanes != 0; lanes >>>= 1) {
+      if ((lanes & 1) != 0) {
+        if (!unsafe.compareAndSetLong(null, lock, 0, state)) awaitStoreLock(lock);
+        int count = getInt(state + LOCK_COUNT);
+        putLong(state + LOCKS + ADDRESS_BYTES * count, lock);
+        putInt(state + LOCK_COUNT, count + 1);
+        if (getLong(lock + LAST_HOLDER) != state && getLong(lock + LAST_EPOCH) == getLong(EPOCH)) raiseEpoch();
+      }
+      lock += STORE_LOCK_BYTES;
+    }
+  }
+
+  private static void unlock(long state) {
+    for (int count = getInt(state + LOCK_COUNT); count > 0; putInt(state + LOCK_COUNT, count)) {
+      long lock = getLong(state + LOCKS + ADDRESS_BYTES * --count);
+      if (getLong(lock) != state) continue;
+      putLong(lock + LAST_HOLDER, state);
+      putLong(lock + LAST_EPOCH, getLong(EPOCH));
+      putLong(lock, 0);
+    }
   }
 
   // Order between threads. log/event_clock.h explains it.
@@ -475,24 +619,12 @@ public final class QtrProbe {
   /** Called just inside a monitor, at both ends. One that stays with a thread costs no write. */
   public static void monitor(Object lock) {
     if (unsafe == null || lock == null) return;
-    long owner = MONITOR_OWNERS + MONITOR_OWNER_BYTES * (handle(lock) >>> MONITOR_SHIFT);
+    long owner = MONITOR_OWNERS + MONITOR_OWNER_BYTES * (handleOf(hash(lock)) >>> MONITOR_SHIFT);
     int self = getInt(state() + OWNER_ID);
     if (getInt(owner) != self) {
       putInt(owner, self);
       raiseEpoch();
     }
-  }
-
-  @QtrForceInline
-  private static void lock(long state, int holder) {
-    long lock = STORE_LOCKS + STORE_LOCK_BYTES * (holder & STORE_LOCK_MASK);
-    if (!unsafe.compareAndSetLong(null, lock, 0, state)) awaitStoreLock(lock);
-    putLong(state + HELD_LOCK, lock);
-  }
-
-  private static void unlock() {
-    long state = state(), lock = getLong(state + HELD_LOCK);
-    if (lock != 0 && getLong(lock) == state) putLong(lock, 0);
   }
 
   /** Twice the initializer's location, plus one if its stores were not recorded. */
@@ -531,21 +663,21 @@ public final class QtrProbe {
   /** This class if that is its name, or else null. */
   public static native Class<?> probeClassNamed(String name);
 
-  // Handles.
+  // Hashes. log/hashes.h explains them.
 
   @QtrForceInline
-  private static int handleOrNull(Object object) {
-    return object == null ? 0 : handle(object);
+  private static int hashOrNull(Object object) {
+    return object == null ? 0 : hash(object);
   }
 
   @QtrForceInline
-  private static int handle(Object object) {
+  private static int hash(Object object) {
     long header = unsafe.getLong(object, 0);
     int hash = (int) (header >>> HASH_SHIFT) & HASH_MASK;
-    return (header & LOCK_BITS) == UNLOCKED && isAnnounced(hash) ? hash : handleWithCare(object, header);
+    return (header & LOCK_BITS) == UNLOCKED && isAnnounced(hash) ? hash : hashWithCare(object, header);
   }
 
-  private static int handleWithCare(Object object, long header) {
+  private static int hashWithCare(Object object, long header) {
     long state = state();
     int lockBits = (int) header & LOCK_BITS;
     // A header that this thread has moved to its own stack stays put.
@@ -564,7 +696,7 @@ public final class QtrProbe {
 
   @QtrForceInline
   private static boolean isAnnounced(int hash) {
-    return hash >= FIRST_HANDLE || unsafe.getByte(null, ANNOUNCED + hash) > 0;
+    return hash >= FIRST_MIXED || unsafe.getByte(null, ANNOUNCED + hash) > 0;
   }
 
   @QtrForceInline
@@ -573,24 +705,39 @@ public final class QtrProbe {
   }
 
   @QtrForceInline
-  private static void install(Object object, int handle) {
+  private static void install(Object object, int hash) {
     long header = unsafe.getLong(object, 0) & ~((long) HASH_MASK << HASH_SHIFT);
-    unsafe.putLong(object, 0, header | (long) handle << HASH_SHIFT);
+    unsafe.putLong(object, 0, header | (long) hash << HASH_SHIFT);
   }
 
   @QtrForceInline
-  private static int takeHandle(long state) {
-    int handle = getInt(state + NEXT_HANDLE);
-    if (handle == getInt(state + HANDLE_LIMIT)) handle = takeHandles();
-    putInt(state + NEXT_HANDLE, handle + 1);
-    return handle;
+  private static int takeHash(long state) {
+    int value = getInt(state + NEXT_HANDLE);
+    if (value == getInt(state + HANDLE_LIMIT)) value = takeHandles();
+    putInt(state + NEXT_HANDLE, value + 1);
+    do value = fold(fold(value * FIRST_FACTOR) * SECOND_FACTOR) & HASH_MASK;
+    while (value < FIRST_MIXED);
+    return value;
+  }
+
+  @QtrForceInline
+  private static int handleOf(int value) {
+    if (value < FIRST_MIXED) return value;
+    do value = fold(fold(value) * SECOND_INVERSE) * FIRST_INVERSE & HASH_MASK;
+    while (value < FIRST_MIXED);
+    return value;
+  }
+
+  @QtrForceInline
+  private static int fold(int value) {
+    return value ^ (value & HASH_MASK) >>> 16;
   }
 
   // Look-ups.
 
   @QtrForceInline
   private static int site(Object object, int location) {
-    int site = cachedSite(location, handle(object.getClass()));
+    int site = cachedSite(location, hash(object.getClass()));
     return site >= 0 ? site : resolveSite(object, location);
   }
 
@@ -634,10 +781,10 @@ public final class QtrProbe {
   /** A negative length means an instance. */
   @QtrForceInline
   private static int logBirth(long state, int site, int length) {
-    int handle = takeHandle(state);
-    if (length < 0) write(state, handle, op(BIRTH, site));
-    else write(state, handle, length, op(SIZED_BIRTH, site));
-    return handle;
+    int hash = takeHash(state);
+    if (length < 0) write(state, hash, op(BIRTH, site));
+    else write(state, hash, length, op(SIZED_BIRTH, site));
+    return hash;
   }
 
   @QtrForceInline
@@ -716,6 +863,7 @@ public final class QtrProbe {
   private static native long refill();
   private static native void raiseEpoch();
   private static native int takeHandles();
+  private static native void share(int holder);
   private static native void awaitStoreLock(long lock);
   private static native int discover(Object object);
   private static native void adopt(Object object, int site);
@@ -726,6 +874,7 @@ public final class QtrProbe {
   private static native int resolveField(Object holder, int location);
   private static native long resolveStatic(Object owner, int location);
   private static native void resolvePrimitive(int location);
+  private static native int resolveSlot(Object object, int slot);
   private static native int resolveOffset(Object base, long offset);
   private static native void resolveConstant(Object value, Object owner, int location);
   private static native void pin(Object owner, Object value);

@@ -14,11 +14,10 @@ constexpr uint32_t WrittenWith() {
   return RecordOp(kKind);
 }
 
-// The probes get these two ops in other ways.
+// A release has no op in its record.
 static_assert(WrittenWith<EventKind::kRelease, 1, 0>() != 0);
-static_assert(WrittenWith<EventKind::kFieldStore, 2, 0>() != 0);
 // They read these as a Java int and a byte, and tell a record's op by its sign.
-static_assert(sizeof(Op) == 4 && sizeof(Handle) == 4 && kRecordBit == kHandleLimit);
+static_assert(sizeof(Op) == 4 && sizeof(Hash) == 4 && kRecordBit == kHandleLimit);
 static_assert(sizeof SharedTables::announced[0] == 1);
 
 }  // namespace
@@ -38,7 +37,11 @@ ProbeConstants SharedConstants(const SharedTables& tables, Detail detail) {
       {"PAIR_BYTES", sizeof tables.pairs[0]},
       {"PAIR_VALUE", offsetof(SharedTables::Pair, value)},
       {"MONITOR_OWNER_BYTES", sizeof tables.monitor_owners[0]},
-      {"STORE_LOCK_BYTES", sizeof tables.store_locks[0]},
+      {"STORE_LOCK_BYTES", sizeof(SharedTables::StoreLock)},
+      {"LAST_HOLDER", offsetof(SharedTables::StoreLock, last_holder)},
+      {"LAST_EPOCH", offsetof(SharedTables::StoreLock, last_epoch)},
+      {"STORE_OWNERS", address(tables.store_owners)},
+      {"ADDRESS_BYTES", sizeof(uintptr_t)},
       {"PENDING_BYTES", sizeof ProbeState::pending[0]},
       {"CURSOR", offsetof(ProbeState, log.cursor)},
       {"LIMIT", offsetof(ProbeState, log.limit)},
@@ -51,20 +54,32 @@ ProbeConstants SharedConstants(const SharedTables& tables, Detail detail) {
       {"OWNER_ID", offsetof(ProbeState, owner_id)},
       {"PENDING_TOP", offsetof(ProbeState, pending_top)},
       {"PENDING", offsetof(ProbeState, pending)},
-      {"HELD_LOCK", offsetof(ProbeState, held_lock)},
+      {"STORING", offsetof(ProbeState, storing)},
+      {"LOCK_COUNT", offsetof(ProbeState, lock_count)},
+      {"LOCKS", offsetof(ProbeState, locks)},
       {"CAPTURE_LOCATION", offsetof(ProbeState, capture_location)},
       {"PAIR_MULTIPLIER", static_cast<int64_t>(SharedTables::kPairMultiplier)},
-      {"FIRST_HANDLE", kFirstProbeHandle},
-      {"HASH_MASK", kHandleLimit - 1},
+      {"FIRST_MIXED", kFirstMixed},
+      {"FIRST_FACTOR", HashMix::kFirstFactor},
+      {"SECOND_FACTOR", HashMix::kSecondFactor},
+      {"FIRST_INVERSE", HashMix::kFirstInverse},
+      {"SECOND_INVERSE", HashMix::kSecondInverse},
+      {"HASH_MASK", kHashMask},
       {"RECORDS_USES", detail == Detail::kUses},
       {"PENDING_MASK", ProbeState::kPendingSize - 1},
       {"PAIR_MASK", SharedTables::kPairCount - 1},
       {"MONITOR_SHIFT", SharedTables::kMonitorShift},
-      {"STORE_LOCK_MASK", SharedTables::kStoreLockCount - 1},
+      {"STRIPE_SHIFT", StoreRules::kStripeShift},
+      {"SHARED", StoreRules::kShared},
+      {"GROUP_MASK", StoreRules::kGroupCount - 1},
+      {"LANE_COUNT", StoreRules::kLaneCount},
+      {"LANE_SHIFT", StoreRules::kLaneShift},
+      {"SEVERAL_HOLDERS", StoreRules::kSeveralHolders},
       {"KIND_BITS", kKindBits},
       {"RECORD", kRecordBit},
       {"BIRTH", WrittenWith<EventKind::kBirth, 1, 0>()},
       {"SIZED_BIRTH", WrittenWith<EventKind::kSizedBirth, 1, 1>()},
+      {"FIELD_STORE", WrittenWith<EventKind::kFieldStore, 2, 0>()},
       {"ELEMENT_STORE", WrittenWith<EventKind::kElementStore, 2, 1>()},
       {"COPY", WrittenWith<EventKind::kCopy, 2, 3>()},
       {"USE", WrittenWith<EventKind::kUse, 1, 0>()},
@@ -76,6 +91,7 @@ ProbeConstants SharedConstants(const SharedTables& tables, Detail detail) {
       {"CATCH", WrittenWith<EventKind::kCatch, 1, 0>()},
       {"NOT_A_SLOT", kNotASlot},
       {"ENQUEUED", kEnqueued},
+      {"SLOT_KEY", kSlotKey},
       {"EARLY_KEY", kEarlyKey},
       {"OFFSET_KEY", kOffsetKey},
       {"STATIC_OFFSET_KEY", kStaticOffsetKey},

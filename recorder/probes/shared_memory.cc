@@ -15,7 +15,7 @@ SharedTables& SharedTables::Map() {
   return *static_cast<SharedTables*>(memory);
 }
 
-void SharedTables::AddPair(uint32_t key, Handle class_object, uint32_t value) {
+void SharedTables::AddPair(uint32_t key, Hash class_object, uint32_t value) {
   if (pair_count >= kPairCount / 4 * 3) return;
   const uint64_t wanted = uint64_t{key} << 32 | class_object;
   for (auto index = static_cast<uint32_t>(wanted * kPairMultiplier >> 32);; ++index) {

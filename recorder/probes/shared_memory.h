@@ -11,19 +11,34 @@
 
 namespace qtrtrace::agent {
 
-// An object's handle is its identity hash. Probes give out those from here on. The VM counts its
-// own up from 1, and the agent uses them for the objects that the VM makes.
+// Probes give out the handles from here on. Those from kFirstMixed up to here are for the objects
+// that the agent announces.
 inline constexpr Handle kFirstProbeHandle = Handle{1} << 29;
-inline constexpr Handle kHandleLimit = Handle{1} << 31;
+inline constexpr Handle kHandleLimit = kHashMask + 1;
 
 // A resolved field is the op of its stores, without kRecordBit if it is volatile, or one of these.
 inline constexpr uint32_t kNotASlot = 1;
 inline constexpr uint32_t kEnqueued = 2;  // The store shows that the collector cleared a reference.
 
-// What a key of the pair table holds besides these flags is a location, or a field's offset.
+// What a key of the pair table holds besides these flags is a location, a slot, or a field's
+// offset.
+inline constexpr uint32_t kSlotKey = uint32_t{1} << 27;
 inline constexpr uint32_t kEarlyKey = uint32_t{1} << 28;
 inline constexpr uint32_t kOffsetKey = uint32_t{1} << 29;
 inline constexpr uint32_t kStaticOffsetKey = uint32_t{1} << 30;
+
+// Stores to one slot must be logged in the order in which they happen. threads/store_order.h says
+// how.
+struct StoreRules {
+  static constexpr int kStripeShift = 10;  // Handles that agree above this bit have one owner.
+  static constexpr uintptr_t kShared = 1;
+  static constexpr uintptr_t kBeingShared = 2;
+  // A shared holder has a group of locks. Its fields take the first, and its elements take turns.
+  static constexpr uint32_t kGroupCount = 512;
+  static constexpr uint32_t kLaneCount = 8;
+  static constexpr int kLaneShift = 6;
+  static constexpr int32_t kSeveralHolders = -1;
+};
 
 // One for each operating-system thread that runs Java code.
 struct alignas(kCacheLineBytes) ProbeState {
@@ -36,7 +51,10 @@ struct alignas(kCacheLineBytes) ProbeState {
   uint32_t pending_top = 0;
   uintptr_t stack_low = 0;
   uintptr_t stack_high = 0;
-  uintptr_t held_lock = 0;
+  // The holder of the store under way if that takes no lock, or kSeveralHolders, or 0.
+  std::atomic<int32_t> storing = 0;
+  std::atomic<uint32_t> lock_count = 0;
+  uintptr_t locks[2 * StoreRules::kLaneCount] = {};
   uint32_t capture_location = 0;  // Of the lambda that is about to be made, if any.
   // A ring of the constructors under way that have not reached Object's: twice the location of
   // each, and twice plus one that of each store that they have made.
@@ -48,7 +66,6 @@ struct SharedTables {
   static constexpr uint32_t kPairCount = uint32_t{1} << 18;
   static constexpr uint64_t kPairMultiplier = 0x9e3779b97f4a7c15;
   static constexpr int kMonitorShift = 8;
-  static constexpr uint32_t kStoreLockCount = 1024;
   enum Announced : int8_t { kUnknown = 0, kUnderWay = -1, kAnnounced = 1 };
 
   struct Pair {
@@ -57,6 +74,8 @@ struct SharedTables {
   };
   struct alignas(kCacheLineBytes) StoreLock {
     std::atomic<uintptr_t> holder;
+    uintptr_t last_holder;
+    uint64_t last_epoch;  // When that let go.
   };
 
   // Throws std::system_error.
@@ -64,15 +83,17 @@ struct SharedTables {
 
   // Remembers a value other than 0 for a key and a class object, while there is room. One thread
   // at a time may call this.
-  void AddPair(uint32_t key, Handle class_object, uint32_t value);
+  void AddPair(uint32_t key, Hash class_object, uint32_t value);
 
   alignas(kCacheLineBytes) std::atomic<uint64_t> epoch;
   alignas(kCacheLineBytes) uint32_t pair_count;
-  StoreLock store_locks[kStoreLockCount];
+  StoreLock store_locks[StoreRules::kGroupCount][StoreRules::kLaneCount];
+  // By stripe: a thread's ProbeState, kShared, kBeingShared, or 0 before the first store.
+  std::atomic<uintptr_t> store_owners[kHandleLimit >> StoreRules::kStripeShift];
   Pair pairs[kPairCount];
   // The thread that last held any monitor in each run of handles.
   std::atomic<uint32_t> monitor_owners[kHandleLimit >> kMonitorShift];
-  std::atomic<Announced> announced[kFirstProbeHandle];
+  std::atomic<Announced> announced[kFirstMixed];  // Any other hash is that of an announced object.
   // 0 until resolved. Low and high half: an allocation's first site and its class object; a field
   // and its offset; a static field and its class object.
   std::atomic<uint64_t> locations[instrument::kMaxLocations];

@@ -27,12 +27,12 @@ void HeapWalk::From(jobject root) {
   }
 }
 
-Handle HeapWalk::Reach(jobject object) {
-  const Handle handle = session_.Announce(object);
-  if (handle != 0 && seen_.insert(handle).second) {
-    unread_.push_back({session_.jni()->NewLocalRef(object), handle});
+Hash HeapWalk::Reach(jobject object) {
+  const Hash hash = session_.Announce(object);
+  if (hash != 0 && seen_.insert(hash).second) {
+    unread_.push_back({session_.jni()->NewLocalRef(object), hash});
   }
-  return handle;
+  return hash;
 }
 
 void HeapWalk::Read(const Reached& reached) {
@@ -48,11 +48,11 @@ void HeapWalk::Read(const Reached& reached) {
   const size_t first = part.slots.size();
   const auto record = [&](uint32_t slot, jobject value) {
     part.slots.resize(first + slot, kSkippedSlot);
-    const Handle handle = Reach(value);
+    const Hash hash = Reach(value);
     // The collector marks a reference that it has cleared by linking it to itself.
-    const bool is_mark = handle == reached.handle && slot < type.slots.size() &&
+    const bool is_mark = hash == reached.hash && slot < type.slots.size() &&
                          type.slots[slot]->qualified_name == "java.lang.ref.Reference.next";
-    part.slots.push_back(is_mark ? kSkippedSlot : handle);
+    part.slots.push_back(is_mark ? kSkippedSlot : hash);
   };
   if (IsWrittenOnlyByVm(type)) {
     part.slots.resize(first + type.slots.size(), kSkippedSlot);
@@ -63,24 +63,34 @@ void HeapWalk::Read(const Reached& reached) {
     auto* described = static_cast<jclass>(reached.object);
     session_.ForEachStatic(described, session_.AnnounceClass(described), record);
   }
-  part.objects.push_back(reached.handle);
+  part.objects.push_back(reached.hash);
   part.types.push_back(session_.classes().TypeOf(type, reached.object));
   part.slot_counts.push_back(part.slots.size() - first);
 }
 
-std::vector<Handle> HeapWalk::Skip(std::span<const StoreInFlight> in_flight) {
-  std::vector<Handle> held;
-  absl::flat_hash_map<Handle, std::vector<StoreInFlight>> by_holder;
+std::vector<SnapshotPart> HeapWalk::TakeParts() {
+  for (SnapshotPart& part : parts_) {
+    for (uint32_t& object : part.objects) object = HandleOfHash(object);
+    for (uint32_t& value : part.slots) {
+      if (value != kSkippedSlot) value = HandleOfHash(value);
+    }
+  }
+  return std::move(parts_);
+}
+
+std::vector<Hash> HeapWalk::Skip(std::span<const StoreInFlight> in_flight) {
+  std::vector<Hash> held;
+  absl::flat_hash_map<Hash, std::vector<StoreInFlight>> by_holder;
   for (const StoreInFlight& store : in_flight) by_holder[store.holder].push_back(store);
   for (SnapshotPart& part : parts_) {
-    Handle* slots = part.slots.data();
+    Hash* slots = part.slots.data();
     for (size_t i = 0; i < part.objects.size(); slots += part.slot_counts[i++]) {
       const auto stores = by_holder.find(part.objects[i]);
       if (stores == by_holder.end()) continue;
       for (const StoreInFlight& store : stores->second) {
         const uint32_t end = std::min(store.first_slot + store.slot_count, part.slot_counts[i]);
         for (uint32_t slot = store.first_slot; slot < end; ++slot) {
-          const Handle value = std::exchange(slots[slot], kSkippedSlot);
+          const Hash value = std::exchange(slots[slot], kSkippedSlot);
           if (value != 0 && value != kSkippedSlot) held.push_back(value);
         }
       }

@@ -18,21 +18,21 @@ class HeapWalk {
   void From(jobject root);
   // Leaves the slots out of the comparison, and returns what they held. Those objects were still
   // reachable, though the trace may already show them overwritten.
-  std::vector<Handle> Skip(std::span<const StoreInFlight> in_flight);
-  std::vector<SnapshotPart> TakeParts() { return std::move(parts_); }
+  std::vector<Hash> Skip(std::span<const StoreInFlight> in_flight);
+  std::vector<SnapshotPart> TakeParts();
 
  private:
   struct Reached {
     jobject object;
-    Handle handle;
+    Hash hash;
   };
 
-  Handle Reach(jobject object);
+  Hash Reach(jobject object);
   void Read(const Reached& reached);
 
   Heap::Session& session_;
   const uint32_t snapshot_;
-  absl::flat_hash_set<Handle> seen_;
+  absl::flat_hash_set<Hash> seen_;
   std::vector<Reached> unread_;
   std::vector<SnapshotPart> parts_;
 };

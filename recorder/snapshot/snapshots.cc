@@ -61,20 +61,19 @@ void Snapshots::Take(JNIEnv* jni, Kind kind) {
   Heap::Session session(parts_.heap, jni, log);
   HeapWalk walk(session, count_);
   Batch batch;
-  const auto hold = [&](Handle object, RootKind root_kind) {
+  const auto hold = [&](Hash object, RootKind root_kind) {
     batch.own_words.push_back(object);
     batch.own_words.push_back(RecordOp(EventKind::kHeld, static_cast<uint32_t>(root_kind)));
   };
   for (const Root& root : roots) {
     if (IsVmTable(root, session)) continue;
     // The others are the VM's own, or are about to be born.
-    const Handle handle = HashOf(parts_.jvmti, root.object);
-    if (!parts_.heap.IsAnnounced(handle)) continue;
+    const Hash hash = HashOf(parts_.jvmti, root.object);
+    if (!parts_.heap.IsAnnounced(hash)) continue;
     // A JVM that never unloads classes holds every loader, but deaths must not depend on that.
-    if (root.kind == RootKind::kVm && !parts_.vm.unloads_classes &&
-        !initial_roots_.contains(handle))
+    if (root.kind == RootKind::kVm && !parts_.vm.unloads_classes && !initial_roots_.contains(hash))
       continue;
-    hold(handle, root.kind);
+    hold(hash, root.kind);
     if (kind != Kind::kRoots) walk.From(root.object);
   }
   if (kind != Kind::kRoots) {
@@ -86,7 +85,7 @@ void Snapshots::Take(JNIEnv* jni, Kind kind) {
   }
   parts_.sequencer.Interpose(
       [&](std::span<const StoreInFlight> in_flight) {
-        for (const Handle object : walk.Skip(in_flight)) hold(object, RootKind::kFrame);
+        for (const Hash object : walk.Skip(in_flight)) hold(object, RootKind::kFrame);
         batch.snapshot = walk.TakeParts();
         batch.is_last = kind == Kind::kFinal;
         batch.own_words.push_back(RecordOp(EventKind::kSnapshot, count_++));

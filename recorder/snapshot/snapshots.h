@@ -47,7 +47,7 @@ class Snapshots {
 
   const Parts parts_;
   std::mutex mutex_;
-  absl::flat_hash_set<Handle> initial_roots_;
+  absl::flat_hash_set<Hash> initial_roots_;
   uint32_t count_ = 0;
   bool has_ended_ = false;
 };

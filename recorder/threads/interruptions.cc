@@ -24,14 +24,14 @@ bool IsSettled(jvmtiEnv* jvmti, JNIEnv* jni, jint depth) {
 
 }  // namespace
 
-std::vector<Handle> HeldAcrossInterruption(jvmtiEnv* jvmti, JNIEnv* jni,
-                                           const ThreadContext& thread, jint depth) {
+std::vector<Hash> HeldAcrossInterruption(jvmtiEnv* jvmti, JNIEnv* jni, const ThreadContext& thread,
+                                         jint depth) {
   // Asking about a virtual thread's frames can hang while it is being mounted.
   if (!thread.runs_virtual_thread() && IsSettled(jvmti, jni, depth)) return {};
   return thread.log().RecentMentions();
 }
 
-void Upcalls::Begin(const ThreadContext& thread, std::vector<Handle> held) {
+void Upcalls::Begin(const ThreadContext& thread, std::vector<Hash> held) {
   const std::lock_guard lock(mutex_);
   by_thread_[thread.log().thread()].push_back(
       {std::move(held), std::exchange(thread.probe_state().capture_location, 0)});

@@ -17,19 +17,19 @@ namespace qtrtrace::agent {
 
 // What to release after an interruption of the calling thread's frame at `depth`. Call it outside
 // any heap session.
-std::vector<Handle> HeldAcrossInterruption(jvmtiEnv* jvmti, JNIEnv* jni,
-                                           const ThreadContext& thread, jint depth);
+std::vector<Hash> HeldAcrossInterruption(jvmtiEnv* jvmti, JNIEnv* jni, const ThreadContext& thread,
+                                         jint depth);
 
 // For the Java methods that the VM calls. A virtual thread may end one on another carrier than it
 // began on. Thread-safe.
 class Upcalls {
  public:
-  void Begin(const ThreadContext& thread, std::vector<Handle> held);
+  void Begin(const ThreadContext& thread, std::vector<Hash> held);
   void End(const ThreadContext& thread);
 
  private:
   struct Interrupted {
-    std::vector<Handle> held;
+    std::vector<Hash> held;
     uint32_t capture_location = 0;
   };
 

@@ -27,13 +27,13 @@ class NativeFrames {
   uint32_t location() const { return current_.location; }
 
   // `local` is null for an argument, which is held until the method returns.
-  void Hold(jobject local, Handle object) { held_.push_back({local, object}); }
+  void Hold(jobject local, Hash object) { held_.push_back({local, object}); }
   void Drop(jobject local, ThreadLog& log);
 
  private:
   struct Held {
     jobject local;
-    Handle object;
+    Hash object;
   };
 
   void ReleaseFrom(size_t first, ThreadLog& log);

@@ -46,6 +46,7 @@ ThreadContext::ThreadContext(Sequencer& sequencer, uint32_t owner_id)
 ThreadContext& Threads::Current(JNIEnv* jni) {
   if (this_thread_context == nullptr) {
     this_thread_context = new ThreadContext(sequencer_, ++context_count_);
+    stores_.AddThread(this_thread_context->probe_state());
   }
   if (!this_thread_context->has_java_thread_) StartPlatform(jni, *this_thread_context);
   return *this_thread_context;
@@ -75,6 +76,15 @@ uint32_t Threads::Start(Heap::Session& session, jthread thread, bool is_virtual)
   return index;
 }
 
+void Threads::OrderStore(JNIEnv* jni, jobject holder, uint32_t index,
+                         absl::FunctionRef<void()> store) {
+  const ThreadContext& context = Current(jni);
+  const Hash hash = OpenSession(jni).Announce(holder);
+  const StoreOrder::NativeStore ordered(stores_, context.probe_state(), context.log(), hash, index);
+  const ThreadLog::Busy busy(context.log());
+  store();
+}
+
 void Threads::End(JNIEnv* jni, jthread thread) {
   const std::unique_ptr<ThreadContext> context(std::exchange(this_thread_context, nullptr));
   if (context == nullptr) return;
@@ -88,6 +98,7 @@ void Threads::End(JNIEnv* jni, jthread thread) {
   }
   log.Publish();
   handles_.ForgetThread(context->probe_state());
+  stores_.RemoveThread(context->probe_state());
   log.Close();
 }
 

@@ -12,6 +12,7 @@
 #include "recorder/heap/heap.h"
 #include "recorder/log/sequencer.h"
 #include "recorder/threads/native_frames.h"
+#include "recorder/threads/store_order.h"
 
 namespace qtrtrace::agent {
 
@@ -43,12 +44,13 @@ class ThreadContext {
 class Threads {
  public:
   Threads(jvmtiEnv* jvmti, Sequencer& sequencer, DefinitionQueue& definitions, Heap& heap,
-          HandleSpace& handles)
+          HandleSpace& handles, StoreOrder& stores)
       : jvmti_(jvmti),
         sequencer_(sequencer),
         definitions_(definitions),
         heap_(heap),
-        handles_(handles) {}
+        handles_(handles),
+        stores_(stores) {}
 
   // Keeps the agent's own thread out of the trace. Call it before recording begins.
   void SetAgentThread(jthread global) { agent_thread_ = global; }
@@ -58,6 +60,8 @@ class Threads {
   // For a thread that is known to have run a probe.
   static ThreadContext& Attached();
   Heap::Session OpenSession(JNIEnv* jni) { return {heap_, jni, Current(jni).log()}; }
+  // Runs `store`, which makes and logs a store to a field (index 0) or an element of `holder`.
+  void OrderStore(JNIEnv* jni, jobject holder, uint32_t index, absl::FunctionRef<void()> store);
   void End(JNIEnv* jni, jthread thread);
 
   // Returns the thread's index in the trace.
@@ -75,6 +79,7 @@ class Threads {
   DefinitionQueue& definitions_;
   Heap& heap_;
   HandleSpace& handles_;
+  StoreOrder& stores_;
   jthread agent_thread_ = nullptr;
   std::atomic<uint32_t> context_count_ = 0;
   std::mutex virtual_mutex_;

@@ -1,7 +1,7 @@
 // What particular native methods of the JDK need.
 #pragma once
 
-#include "recorder/hooks/native_call.h"
+#include "recorder/hooks/natives/native_call.h"
 #include "recorder/hotspot/names.h"
 
 namespace qtrtrace::agent {

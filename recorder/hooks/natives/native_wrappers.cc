@@ -1,4 +1,4 @@
-#include "recorder/hooks/native_wrappers.h"
+#include "recorder/hooks/natives/native_wrappers.h"
 
 #include <ffi.h>
 
@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "recorder/classfile/descriptor.h"
-#include "recorder/hooks/jdk_natives.h"
+#include "recorder/hooks/natives/jdk_natives.h"
 
 namespace qtrtrace::agent {
 namespace {
@@ -98,10 +98,10 @@ class WrappedCall final : public NativeCall {
     for (const uint32_t index : wrapper_.references) {
       jobject argument = Argument<jobject>(index);
       if (argument == nullptr) continue;
-      const Handle handle = HashOf(parts().jvmti, argument);
-      if (!parts().heap.IsAnnounced(handle))
+      const Hash hash = HashOf(parts().jvmti, argument);
+      if (!parts().heap.IsAnnounced(hash))
         Heap::Session(parts().heap, jni(), thread.log()).Announce(argument);
-      thread.native_frames().Hold(nullptr, handle);
+      thread.native_frames().Hold(nullptr, hash);
     }
     // Native code may pass word to another thread, through a pipe for one.
     thread.log().Publish();
@@ -142,6 +142,7 @@ void OnCall(ffi_cif* /*interface*/, void* result, void** arguments, void* wrappe
 void* WrapNative(const NativeParts& parts, JNIEnv* jni, jmethodID method, void* function) {
   jvmtiEnv* jvmti = parts.jvmti;
   const MethodName name = MethodName::Of(jvmti, jni, method);
+  parts.headers.Notice(name, function);
   auto wrapper = std::make_unique<Wrapper>(parts, method, function, RuleFor(name, parts.vm.jdk));
   jint access = 0;
   Check(jvmti->GetMethodModifiers(method, &access), "GetMethodModifiers");

@@ -2,7 +2,7 @@
 // what it returns may be new, and some of the JDK's write references or define classes unseen.
 #pragma once
 
-#include "recorder/hooks/native_call.h"
+#include "recorder/hooks/natives/native_call.h"
 
 namespace qtrtrace::agent {
 

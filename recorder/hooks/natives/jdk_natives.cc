@@ -1,4 +1,4 @@
-#include "recorder/hooks/jdk_natives.h"
+#include "recorder/hooks/natives/jdk_natives.h"
 
 #include <algorithm>
 #include <initializer_list>
@@ -59,7 +59,7 @@ void DefineLookupClass(NativeCall& call) {
   if (call.jni()->ExceptionCheck() != 0) return;
   call.Proceed();
   AfterSuccess(call, [&](Heap::Session& session) {
-    const Handle defined = session.Announce(call.result());
+    const Hash defined = session.Announce(call.result());
     session.Pin(call.result(), session.Announce(call.Argument<jobject>(7)));
     if ((flags & kHidden) == 0 || (flags & kStrong) == 0) return;
     loader != nullptr

@@ -10,6 +10,7 @@ namespace qtrtrace::agent {
 struct NativeParts {
   jvmtiEnv* jvmti;
   const VmSettings& vm;
+  Headers& headers;
   Guard& guard;
   Heap& heap;
   Sites& sites;
