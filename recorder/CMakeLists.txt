@@ -63,10 +63,16 @@ add_library(qtr_agent MODULE
   heap/handle_space.cc
   heap/heap.cc
   heap/sites.cc
+  hooks/class_events.cc
   hooks/class_hook.cc
   hooks/jni_hooks.cc
+  hooks/jvmti_hooks.cc
+  hooks/natives/class_natives.cc
+  hooks/natives/identity_hashes.cc
   hooks/natives/jdk_natives.cc
   hooks/natives/native_wrappers.cc
+  hooks/natives/stack_traces.cc
+  hooks/natives/thread_natives.cc
   hooks/probe_natives.cc
   hotspot/headers.cc
   hotspot/heap_gauge.cc
@@ -76,6 +82,7 @@ add_library(qtr_agent MODULE
   hotspot/vm_settings.cc
   hotspot/vm_structs.cc
   jvm/jvm.cc
+  jvm/suspension_gate.cc
   probes/constants.cc
   probes/shared_memory.cc
   snapshot/frame_liveness.cc

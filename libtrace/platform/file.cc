@@ -24,6 +24,14 @@ absl::Status FileError(const char* action, const std::filesystem::path& path,
                        std::generic_category().message(error), remedy)};
 }
 
+// If one of those is closed, a file would get its number, and with it what the program prints.
+int AboveStandardStreams(int descriptor) {
+  const int moved = descriptor > STDERR_FILENO ? -1 : fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  if (moved < 0) return descriptor;
+  close(descriptor);
+  return moved;
+}
+
 }  // namespace
 
 absl::StatusOr<File> File::Open(const std::filesystem::path& path) {
@@ -44,7 +52,7 @@ absl::StatusOr<File> File::Open(const std::filesystem::path& path) {
 absl::StatusOr<File> File::Create(const std::filesystem::path& path, bool overwrite) {
   const int descriptor =
       open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | (overwrite ? O_TRUNC : O_EXCL), 0666);
-  if (descriptor >= 0) return File(descriptor, path);
+  if (descriptor >= 0) return File(AboveStandardStreams(descriptor), path);
   if (errno == EEXIST) {
     return absl::AlreadyExistsError(
         absl::StrCat(path.string(), " exists; choose another name or add --force"));

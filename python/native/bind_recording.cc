@@ -51,7 +51,6 @@ void BindRecording(py::module_& module) {
           [](const RecordOptions& options) { return ValueOrRaise(Recording::Prepare(options)); }))
       .def_property_readonly("command", CommandOf)
       .def_property_readonly("environment", EnvironmentOf)
-      .def("started", &Recording::Started)
       .def("outcome", OutcomeOf)
       .def("close", &Recording::Close);
 }

@@ -40,7 +40,6 @@ def _run(
         stderr=output,
         errors="replace",
     ) as process:
-        recording.started()
         try:
             stdout, stderr = process.communicate(input)
         except BaseException:

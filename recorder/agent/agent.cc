@@ -1,16 +1,23 @@
 // The JVMTI entry point, and the events that drive the agent.
 
-#include <vector>
+#include <cstdlib>
+#include <mutex>
 
 #include "recorder/agent/recorder.h"
 #include "recorder/agent/reports.h"
 #include "recorder/agent/startup.h"
+#include "recorder/agent/trace_file.h"
+#include "recorder/hooks/class_events.h"
+#include "recorder/hooks/jvmti_hooks.h"
+#include "recorder/hooks/natives/identity_hashes.h"
+#include "libtrace/platform/process.h"
 #include "recorder/hooks/natives/native_wrappers.h"
 
 namespace qtrtrace::agent {
 namespace {
 
 Recorder* recorder = nullptr;
+ProcessId recorded_process = 0;  // Not a child that it has forked.
 
 template <typename Body>
 void WhileRecording(Body body) {
@@ -22,15 +29,42 @@ void JNICALL OnVmStart(jvmtiEnv* /*jvmti*/, JNIEnv* jni) {
   recorder->guard.Run([&] { DefineProbeClass(*recorder, jni); });
 }
 
+[[noreturn]] void Refuse(const Options& options, const char* why) {
+  ReportError(options, why);
+  // Returning an error would make the JVM add several lines that say less.
+  std::_Exit(EXIT_FAILURE);
+}
+
+// With a full heap the launcher cannot shut the JVM down, and native code may call exit.
+void OnExit() {
+  if (CurrentProcessId() == recorded_process) recorder->service.EndTraceFromOutside();
+}
+
+// The file is made only now, so that a JVM that cannot start replaces no trace.
 void JNICALL OnVmInit(jvmtiEnv* /*jvmti*/, JNIEnv* jni, jthread /*thread*/) {
+  try {
+    recorder->output.Begin(CreateTrace(recorder->options, recorder->trace_path));
+  } catch (const std::exception& error) {
+    Refuse(recorder->options, error.what());
+  }
   recorder->guard.Run([&] { StartRecording(*recorder, jni); });
+  recorded_process = CurrentProcessId();
+  std::atexit(OnExit);
 }
 
 void JNICALL OnVmDeath(jvmtiEnv* /*jvmti*/, JNIEnv* jni) {
-  WhileRecording([&] {
-    if (!recorder->output.stopped()) recorder->snapshots.Take(jni, Snapshots::Kind::kFinal);
-  });
-  recorder->output.Finish();
+  WhileRecording([&] { recorder->service.EndTrace(jni); });
+}
+
+// Does what -XX:+ExitOnOutOfMemoryError would have done without telling agents.
+void JNICALL OnResourceExhausted(jvmtiEnv* jvmti, JNIEnv* jni, jint flags, const void* /*reserved*/, const char* description) {
+  constexpr int kExitStatus = 3;
+  if ((flags & JVMTI_RESOURCE_EXHAUSTED_THREADS) != 0) return;
+  static std::mutex first_only;
+  first_only.lock();
+  OnVmDeath(jvmti, jni);
+  WriteLine(Stream::kOutput, std::string("Terminating due to java.lang.OutOfMemoryError: ") + description);
+  std::_Exit(kExitStatus);
 }
 
 void JNICALL OnThreadStart(jvmtiEnv* /*jvmti*/, JNIEnv* jni, jthread /*thread*/) {
@@ -41,19 +75,19 @@ void JNICALL OnThreadEnd(jvmtiEnv* /*jvmti*/, JNIEnv* jni, jthread thread) {
   WhileRecording([&] { recorder->threads.End(jni, thread); });
 }
 
-void JNICALL OnClassLoadOrPrepare(jvmtiEnv* jvmti, JNIEnv* jni, jthread /*thread*/, jclass type) {
-  WhileRecording([&] {
-    const std::vector<Handle> held =
-        HeldAcrossInterruption(jvmti, jni, recorder->threads.Current(jni), 0);
-    Heap::Session session = recorder->threads.OpenSession(jni);
-    session.Interrupt(held, [&] { session.AnnounceClass(type); });
-  });
+void JNICALL OnClassLoad(jvmtiEnv* jvmti, JNIEnv* jni, jthread /*thread*/, jclass type) {
+  WhileRecording([&] { OnClassLoaded(jvmti, jni, recorder->threads, type); });
 }
 
-// Only Object's methods are bound before JNI works, and they need no wrapper.
+void JNICALL OnClassPrepare(jvmtiEnv* jvmti, JNIEnv* jni, jthread /*thread*/, jclass type) {
+  WhileRecording([&] { OnClassPrepared(jvmti, jni, recorder->threads, type); });
+}
+
 void JNICALL OnNativeMethodBind(jvmtiEnv* /*jvmti*/, JNIEnv* jni, jthread /*thread*/,
                                 jmethodID method, void* function, void** bound) {
-  if (jni == nullptr) return;
+  if (function == recorder->structs.HashCodeFunction()) *bound = HashCodeEntry();
+  // Only Object's methods are bound before JNI works, and they need no other wrapper.
+  if (jni == nullptr || *bound != function) return;
   const AgentCalls own;
   recorder->guard.Run([&] { *bound = WrapNative(recorder->native_parts, jni, method, function); });
 }
@@ -67,6 +101,8 @@ void JNICALL OnPauseFinish(jvmtiEnv* /*jvmti*/) {
 }
 
 void Load(JavaVM* java_vm, const Options& options) {
+  // A child that is started with its parent's arguments may also inherit JAVA_TOOL_OPTIONS.
+  if (recorder != nullptr && recorder->options == options) return;
   if (recorder != nullptr)
     throw std::runtime_error("the agent is given twice; remove one -agentpath");
   jvmtiEnv* jvmti = NewEnvironment(java_vm, {.can_get_bytecodes = 1,
@@ -75,7 +111,7 @@ void Load(JavaVM* java_vm, const Options& options) {
                                              .can_generate_all_class_hook_events = 1,
                                              .can_generate_native_method_bind_events = 1,
                                              .can_generate_garbage_collection_events = 1,
-                                             .can_retransform_classes = 1});
+                                             .can_retransform_classes = 1, .can_generate_resource_exhaustion_heap_events = 1});
   recorder = new Recorder(java_vm, jvmti, options);
   if (recorder->vm.jdk > 8) {
     const jvmtiCapabilities early = {.can_generate_early_vmstart = 1,
@@ -86,13 +122,17 @@ void Load(JavaVM* java_vm, const Options& options) {
                                          .VMDeath = OnVmDeath,
                                          .ThreadStart = OnThreadStart,
                                          .ThreadEnd = OnThreadEnd,
-                                         .ClassLoad = OnClassLoadOrPrepare,
-                                         .ClassPrepare = OnClassLoadOrPrepare,
+                                         .ClassLoad = OnClassLoad,
+                                         .ClassPrepare = OnClassPrepare,
                                          .VMStart = OnVmStart,
                                          .NativeMethodBind = OnNativeMethodBind,
-                                         .GarbageCollectionStart = OnPauseStart,
+                                         .ResourceExhausted = OnResourceExhausted,
+.GarbageCollectionStart = OnPauseStart,
                                          .GarbageCollectionFinish = OnPauseFinish};
   recorder->class_hook.Install(jvmti, callbacks);
+  InstallIdentityHashes(recorder->native_parts, recorder->structs.HashCodeFunction());
+  InstallJvmtiHooks(java_vm, jvmti, recorder->gate);
+  if (recorder->vm.exits_on_out_of_memory) EnableEvent(jvmti, JVMTI_EVENT_RESOURCE_EXHAUSTED);
   for (const jvmtiEvent event :
        {JVMTI_EVENT_VM_START, JVMTI_EVENT_VM_INIT, JVMTI_EVENT_VM_DEATH, JVMTI_EVENT_THREAD_START,
         JVMTI_EVENT_THREAD_END, JVMTI_EVENT_CLASS_LOAD, JVMTI_EVENT_CLASS_PREPARE,
@@ -114,8 +154,6 @@ extern "C" JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM* java_vm, char* text, void
     qtrtrace::agent::Load(java_vm, *options);
     return JNI_OK;
   } catch (const std::exception& error) {
-    qtrtrace::agent::ReportError(options.value_or(Options()), error.what());
-    // Returning an error would make the JVM add several lines that say less.
-    std::_Exit(EXIT_FAILURE);
+    qtrtrace::agent::Refuse(options.value_or(Options()), error.what());
   }
 }

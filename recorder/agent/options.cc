@@ -23,6 +23,7 @@ bool ReadDetail(const std::string& value, Detail& detail) {
 bool ReadOption(const std::string& name, const std::string& value, Options& options) {
   if (name == "file") return ReadPath(value, options.file);
   if (name == "status") return ReadPath(value, options.status_file);
+  if (name == "force-once") return ReadPath(value, options.force_token);
   if (name == "force") return options.force = value.empty();
   if (name == "siblings") return options.siblings = value.empty();
   if (name == "detail") return ReadDetail(value, options.detail);

@@ -14,8 +14,11 @@ namespace qtrtrace::agent {
 struct Options {
   static absl::StatusOr<Options> Parse(std::string_view text);
 
+  bool operator==(const Options&) const = default;
+
   std::string file = "run.qtr";
   std::string status_file;
+  std::string force_token;  // The one JVM that removes this file acts as with `force`.
   bool force = false;
   bool siblings = false;
   Detail detail = Detail::kLifetimes;

@@ -1,7 +1,7 @@
 #include "recorder/agent/recorder.h"
 
 #include "recorder/agent/reports.h"
-#include "recorder/agent/trace_file.h"
+#include "recorder/hotspot/probe_class.h"
 
 namespace qtrtrace::agent {
 namespace {
@@ -19,7 +19,7 @@ std::optional<Definitions> Drain(DefinitionQueue& definitions, instrument::Catal
 }  // namespace
 
 Recorder::Recorder(JavaVM* java_vm, jvmtiEnv* jvmti, Options given)
-    : jvmti(jvmti),
+    : java_vm(java_vm), jvmti(jvmti),
       options(std::move(given)),
       structs(jvmti),
       vm(VmSettings::Apply(jvmti, structs)),
@@ -28,28 +28,32 @@ Recorder::Recorder(JavaVM* java_vm, jvmtiEnv* jvmti, Options given)
       tables(SharedTables::Map()),
       clock(tables.epoch),
       pool(options.buffer_budget),
-      output(CreateTrace(options), options.max_size, pool,
+      output(options.max_size, pool,
              [this](const absl::Status& reason) {
                const std::string message =
                    "recording has stopped: " + std::string(reason.message());
-               absl::IsAborted(reason) ? Report(message) : ReportError(options, message);
+               if (!absl::IsAborted(reason)) return ReportError(options, message);
+ Report(message);
+ ReportEnded(options, trace_path);
              }),
       guard(output),
       sequencer(clock, pool, output, [this] { return Drain(definitions, catalog); }),
       classes(jvmti, layout, definitions),
-      heap(jvmti, headers, classes, tables, catalog, definitions),
+      heap(jvmti, headers, gate, classes, tables, catalog, definitions),
       sites(jvmti, heap, tables, catalog),
       handles(tables, options.handles, [this] { service.RequestRecycling(); }),
       stores(tables, catalog),
       threads(jvmti, sequencer, definitions, heap, handles, stores),
       roots(java_vm, jvmti, code, threads),
-      snapshots({jvmti, vm, catalog, index, clock, sequencer, heap, threads, roots}),
+      snapshots({jvmti, vm, catalog, index, gate, clock, sequencer, heap, threads, roots}),
       service({java_vm, jvmti, catalog, output, guard, handles, threads, snapshots},
               options.snapshot_seconds,
-              [] { Report("recording has ended: the trace is near its maximum size"); }),
+              [this](bool at_max_size) {
+ ReportEnded(options, trace_path);
+ if (at_max_size) Report("recording has ended: the trace is near its maximum size"); }),
       pauses(structs, clock, sequencer, definitions),
-      class_hook(java_vm, guard, {{options.detail, vm.unsafe_class()}, catalog, index}, code),
+      class_hook(java_vm, guard, {{options.detail, vm.unsafe_class()}, catalog, index}, code, LinkProbeClass(vm, SharedConstants(tables, options.detail))),
       probe_parts{jvmti, tables, catalog, index, guard, handles, sites, stores, threads, upcalls},
-      native_parts{jvmti, vm, headers, guard, heap, sites, threads, class_hook, probe_parts} {}
+      native_parts{jvmti, vm, headers, gate, guard, heap, sites, threads, snapshots, class_hook, probe_parts} {}
 
 }  // namespace qtrtrace::agent

@@ -14,13 +14,16 @@ struct Recorder {
   Recorder(JavaVM* java_vm, jvmtiEnv* jvmti, Options options);
   ~Recorder() = delete;  // Daemon threads run probes until the process ends.
 
+  JavaVM* const java_vm;
   jvmtiEnv* const jvmti;
   const Options options;
+  std::string trace_path;  // Once the recording has begun.
   const VmStructs structs;
   const VmSettings vm;
   ObjectLayout layout;
   Headers headers;
   SharedTables& tables;
+  SuspensionGate gate;
 
   instrument::Catalog catalog;
   instrument::ClassIndex index;

@@ -8,6 +8,10 @@ void ReportTrace(const Options& options, const std::string& path) {
   AppendLine(options.status_file, "trace " + path);
 }
 
+void ReportEnded(const Options& options, const std::string& path) {
+  AppendLine(options.status_file, "ended " + path);
+}
+
 void Report(std::string_view message) {
   WriteLine(Stream::kError, "qtr-record: " + std::string(message));
 }

@@ -9,6 +9,8 @@
 namespace qtrtrace::agent {
 
 void ReportTrace(const Options& options, const std::string& path);
+// The trace is complete, or the user has been told why not.
+void ReportEnded(const Options& options, const std::string& path);
 // One line on stderr, about something that is no failure.
 void Report(std::string_view message);
 void ReportError(const Options& options, std::string_view message);

@@ -5,7 +5,6 @@
 
 #include "recorder/hooks/jni_hooks.h"
 #include "recorder/hooks/probe_natives.h"
-#include "recorder/hotspot/probe_class.h"
 #include "recorder/jvm/jvm.h"
 #include "recorder/threads/threads.h"
 
@@ -33,8 +32,7 @@ RunInfo DescribeRun(const Recorder& recorder) {
 }  // namespace
 
 void DefineProbeClass(Recorder& recorder, JNIEnv* jni) {
-  const std::string bytes =
-      LinkProbeClass(recorder.vm, SharedConstants(recorder.tables, recorder.options.detail));
+  const std::string& bytes = recorder.class_hook.probe_class();
   Found(jni->DefineClass(instrument::kProbeClass.data(), nullptr,
                          reinterpret_cast<const jbyte*>(bytes.data()),
                          static_cast<jsize>(bytes.size())),
@@ -71,7 +69,7 @@ void StartRecording(Recorder& recorder, JNIEnv* jni) {
 
   recorder.definitions.Set(DescribeRun(recorder));
   recorder.definitions.Add(Thread{.name = "JVM"});
-  InstallJniHooks(recorder.jvmti, recorder.guard, recorder.threads);
+  InstallJniHooks(recorder.java_vm, recorder.jvmti, recorder.guard, recorder.threads);
   recorder.snapshots.AnnounceInitialHeap(jni, [&] {
     recorder.guard.BeginRecording();
     jni->SetStaticObjectField(probes, gate, unsafe);

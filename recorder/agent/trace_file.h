@@ -7,7 +7,7 @@
 
 namespace qtrtrace::agent {
 
-// Throws if it cannot.
-std::unique_ptr<TraceWriter> CreateTrace(const Options& options);
+// Sets `created` to the file's path. Throws if it cannot.
+std::unique_ptr<TraceWriter> CreateTrace(const Options& options, std::string& created);
 
 }  // namespace qtrtrace::agent

@@ -17,10 +17,12 @@ bool IsBuiltInLoader(std::string_view class_name) {
          class_name.starts_with("sun/misc/Launcher$");
 }
 
-// The collector's own lists, and the stacks of virtual threads, whose frames count as roots.
-bool IsCollectorLink(std::string_view qualified_name) {
+// The collector's own lists; the stacks of virtual threads, whose frames count as roots; and a cache
+// of what a frame holds, which the VM clears when the stack or the heap runs out.
+bool IsVmLink(std::string_view qualified_name) {
   return qualified_name == "java.lang.ref.Reference.discovered" ||
          qualified_name == "java.lang.ref.Reference.pending" ||
+         qualified_name == "java.lang.Thread.scopedValueBindings" ||
          qualified_name == "jdk.internal.vm.Continuation.tail" ||
          qualified_name.starts_with("jdk.internal.vm.StackChunk.");
 }
@@ -64,7 +66,7 @@ ClassInfo& ClassTable::Describe(JNIEnv* jni, jclass type) {
     if (const Local super(jni, jni->GetSuperclass(type)); super != nullptr) {
       info->super = &Describe(jni, super);
     }
-    LayOut(type, *info);
+    LayOut(jni, type, *info);
   }
   return *info;
 }
@@ -91,12 +93,15 @@ std::unique_ptr<ClassInfo> ClassTable::NewInfo(JNIEnv* jni, jclass type, Hash ha
   return info;
 }
 
-void ClassTable::LayOut(jclass type, ClassInfo& info) const {
+void ClassTable::LayOut(JNIEnv* jni, jclass type, ClassInfo& info) const {
   JvmtiArray<jfieldID> ids(jvmti_);
   const jvmtiError error = jvmti_->GetClassFields(type, &ids.size, &ids.data);
   if (error == JVMTI_ERROR_CLASS_NOT_PREPARED) return;
   Check(error, "GetClassFields");
   for (jfieldID id : ids) info.fields.push_back(DescribeField(type, info, id));
+  if (jfieldID id = layout_.UnlistedField(jni, type, info.name); id != nullptr && std::ranges::count(ids, id) == 0) {
+    info.fields.push_back(DescribeField(type, info, id));
+  }
 
   if (info.super != nullptr) {
     info.slots = info.super->slots;
@@ -106,7 +111,7 @@ void ClassTable::LayOut(jclass type, ClassInfo& info) const {
     info.weak_slot = info.super->FindField("referent", "Ljava/lang/Object;")->slot;
   }
   for (FieldInfo& field : info.fields) {
-    if (field.qualified_name.empty() || IsCollectorLink(field.qualified_name)) continue;
+    if (field.qualified_name.empty() || IsVmLink(field.qualified_name)) continue;
     std::vector<const FieldInfo*>& numbered = field.is_static ? info.statics : info.slots;
     field.slot = numbered.size();
     numbered.push_back(&field);

@@ -59,6 +59,7 @@ class ClassTable {
  public:
   ClassTable(jvmtiEnv* jvmti, const ObjectLayout& layout, DefinitionQueue& definitions);
 
+  const ObjectLayout& layout() const { return layout_; }
   ClassInfo& Describe(JNIEnv* jni, jclass type);
   ClassInfo& ClassOf(JNIEnv* jni, jobject object);
   uint32_t TypeOf(ClassInfo& info, jobject instance);
@@ -69,7 +70,7 @@ class ClassTable {
 
  private:
   std::unique_ptr<ClassInfo> NewInfo(JNIEnv* jni, jclass type, Hash hash);
-  void LayOut(jclass type, ClassInfo& info) const;
+  void LayOut(JNIEnv* jni, jclass type, ClassInfo& info) const;
   FieldInfo DescribeField(jclass type, const ClassInfo& info, jfieldID id) const;
 
   jvmtiEnv* const jvmti_;

@@ -1,5 +1,7 @@
 #include "recorder/heap/heap.h"
 
+#include <algorithm>
+
 #include "libtrace/support/java_names.h"
 #include "recorder/classfile/descriptor.h"
 
@@ -44,15 +46,48 @@ void Heap::Session::RescanStatics(jclass type) {
   Settle({});
 }
 
+void Heap::Session::RescanAt(jobject base, jlong offset) {
+  const Hash holder = Announce(base);
+  if (ClassOf(base).kind == TypeKind::kReferenceArray) {
+    const uint32_t index = classes().layout().ElementIndex(offset);
+    const Local value(jni_, jni_->GetObjectArrayElement(static_cast<jobjectArray>(base), static_cast<jsize>(index)));
+    log_.LogStore(holder, index, Announce(value), true);
+  } else if (const auto [owner, field, first_slot] = FindFieldAt(base, offset); field != nullptr) {
+    const Local value(jni_, field->is_static ? jni_->GetStaticObjectField(static_cast<jclass>(base), field->id) : jni_->GetObjectField(base, field->id));
+    log_.LogStore(holder, first_slot + field->slot, Announce(value), false);
+  }
+  log_.Publish();
+}
+
+Heap::Session::FieldAt Heap::Session::FindFieldAt(jobject base, jlong offset) {
+  const auto among = [&](const std::vector<const FieldInfo*>& fields) {
+    const auto found = std::ranges::find(fields, offset, &FieldInfo::offset);
+    return found == fields.end() ? nullptr : *found;
+  };
+  const ClassInfo& type = ClassOf(base);
+  const FieldInfo* field = among(type.slots);
+  if (type.name != kClassClass) return {&type, field};
+  const ClassInfo& described = AnnounceClass(static_cast<jclass>(base));
+  if (field != nullptr) return {&described, field};
+  return {&described, among(described.statics), described.first_static_slot};
+}
+
 void Heap::Session::Pin(jobject owner, Hash value) {
   if (value == 0) return;
   const Hash holder = Announce(owner);
-  log_.LogStore(holder, AddSlots(holder, ClassOf(owner).slots.size(), 1), value, false);
+  Pin(holder, ClassOf(owner), value);
 }
 
 void Heap::Session::PinToClass(const ClassInfo& owner, Hash value) {
-  const size_t declared = classes().Find(0, kClassClass)->slots.size();
-  log_.LogStore(owner.hash, AddSlots(owner.hash, declared, 1), value, false);
+  Pin(owner.hash, *classes().Find(0, kClassClass), value);
+}
+
+void Heap::Session::Pin(Hash owner, const ClassInfo& owner_type, Hash value) {
+  log_.LogStore(owner, AddSlots(owner, owner_type.slots.size(), 1), value, false);
+}
+
+void Heap::Session::PinToLoader(jobject loader, Hash value) {
+  loader != nullptr ? Pin(loader, value) : log_.Log(EventKind::kRoot, static_cast<uint32_t>(RootKind::kClass), {value});
 }
 
 uint32_t Heap::Session::SiteOf(jobject object, ClassInfo& type, const Birthplace& birthplace) {
@@ -174,7 +209,7 @@ void Heap::Session::ScanClass(jclass type, const Birthplace& birthplace) {
     Check(heap_.jvmti_->GetClassLoader(type, &loader), "GetClassLoader");
     const Local scope(jni_, loader);
     const Hash holder = Meet(loader, birthplace);
-    log_.LogStore(holder, AddSlots(holder, ClassOf(loader).slots.size(), 1), info.hash, false);
+    Pin(holder, ClassOf(loader), info.hash);
   }
   ScanStatics(type, info, birthplace);
 }

@@ -10,6 +10,7 @@
 #include "recorder/heap/class_table.h"
 #include "recorder/hotspot/headers.h"
 #include "recorder/instrument/catalog.h"
+#include "recorder/jvm/suspension_gate.h"
 #include "recorder/log/thread_log.h"
 #include "recorder/probes/shared_memory.h"
 
@@ -24,10 +25,11 @@ struct Birthplace {
 
 class Heap {
  public:
-  Heap(jvmtiEnv* jvmti, const Headers& headers, ClassTable& classes, SharedTables& tables,
+  Heap(jvmtiEnv* jvmti, const Headers& headers, SuspensionGate& gate, ClassTable& classes, SharedTables& tables,
        instrument::Catalog& catalog, DefinitionQueue& definitions)
       : jvmti_(jvmti),
         headers_(headers),
+        gate_(gate),
         classes_(classes),
         tables_(tables),
         catalog_(catalog),
@@ -38,14 +40,12 @@ class Heap {
     return hash >= kFirstMixed || tables_.announced[hash] == SharedTables::kAnnounced;
   }
 
-  const Headers& headers() const { return headers_; }
-
   // Exclusive use of the heap and of the class table. Nothing in one runs Java code, or calls a
   // JVMTI function that waits for other threads. Sessions nest.
   class Session {
    public:
     Session(Heap& heap, JNIEnv* jni, ThreadLog& log)
-        : heap_(heap), jni_(jni), log_(log), busy_(log), lock_(heap.mutex_) {}
+        : heap_(heap), jni_(jni), log_(log), running_(heap.gate_, jni), busy_(log), lock_(heap.mutex_) {}
 
     JNIEnv* jni() const { return jni_; }
     ThreadLog& log() const { return log_; }
@@ -64,10 +64,22 @@ class Heap {
     // Logs what the object's slots hold now. A newborn's null slots are left out.
     void Rescan(jobject object, bool is_newborn = false, Birthplace birthplace = {});
     void RescanStatics(jclass type);
+    // The same for the one slot that Unsafe reaches through `base` and `offset`, if it is one.
+    void RescanAt(jobject base, jlong offset);
+
+    struct FieldAt {
+      const ClassInfo* owner = nullptr;  // That of `base`, or the one that it stands for.
+      const FieldInfo* field = nullptr;  // Null if there is no slot there.
+      uint32_t first_slot = 0;           // What the field's slot counts from.
+    };
+    FieldAt FindFieldAt(jobject base, jlong offset);
 
     // Adds a reference that the VM keeps for `owner`, for as long as that lives.
     void Pin(jobject owner, Hash value);
     void PinToClass(const ClassInfo& owner, Hash value);
+    void Pin(Hash owner, const ClassInfo& owner_type, Hash value);
+    // For as long as the loader lives; null is the boot loader.
+    void PinToLoader(jobject loader, Hash value);
 
     uint32_t SiteOf(jobject object, ClassInfo& type, const Birthplace& birthplace);
 
@@ -96,6 +108,7 @@ class Heap {
     JNIEnv* const jni_;
     ThreadLog& log_;
     AgentCalls own_calls_;
+    SuspensionGate::Shut running_;
     ThreadLog::Busy busy_;
     std::lock_guard<std::recursive_mutex> lock_;
     std::vector<Unscanned> unscanned_;
@@ -105,6 +118,7 @@ class Heap {
  private:
   jvmtiEnv* const jvmti_;
   const Headers& headers_;
+  SuspensionGate& gate_;
   ClassTable& classes_;
   SharedTables& tables_;
   instrument::Catalog& catalog_;

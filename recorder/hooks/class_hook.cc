@@ -18,7 +18,7 @@ void ClassHook::MoveLast() {
 
 std::optional<std::string> ClassHook::Rewrite(const instrument::ClassRewriter::Input& input) {
   return rewriter_.Rewrite(
-      input, [this](const auto& method, auto attribute) { code_.Add(method, attribute); });
+      input, [&](const auto& method, auto attribute) { code_.Add({input.loader, input.is_hidden}, method, attribute); });
 }
 
 void JNICALL ClassHook::OnClassFileLoad(jvmtiEnv* jvmti, JNIEnv* /*jni*/, jclass /*redefined*/,
@@ -30,7 +30,8 @@ void JNICALL ClassHook::OnClassFileLoad(jvmtiEnv* jvmti, JNIEnv* /*jni*/, jclass
   ClassHook& hook = *static_cast<ClassHook*>(storage);
   if (jvmti != hook.environment_) return;
   hook.guard_.Run([&] {
-    const auto rewritten =
+    const bool is_probe_class = loader == nullptr && name != nullptr && name == instrument::kProbeClass;
+    const auto rewritten = is_probe_class ? hook.probe_class_ :
         hook.Rewrite({{reinterpret_cast<const char*>(bytes), static_cast<size_t>(length)},
                       name == nullptr ? "a class without a name" : name,
                       loader == nullptr ? instrument::kBootLoader : HashOf(jvmti, loader)});

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "recorder/instrument/class_rewriter.h"
 #include "recorder/jvm/jvm.h"
@@ -15,8 +16,8 @@ namespace qtrtrace::agent {
 class ClassHook {
  public:
   ClassHook(JavaVM* java_vm, Guard& guard, const instrument::ClassRewriter& rewriter,
-            CodeStore& code)
-      : java_vm_(java_vm), guard_(guard), rewriter_(rewriter), code_(code) {}
+            CodeStore& code, std::string probe_class)
+      : java_vm_(java_vm), guard_(guard), rewriter_(rewriter), code_(code), probe_class_(std::move(probe_class)) {}
 
   // Sets the environment's callbacks to these and the hook, and takes its local storage. It must be
   // able to retransform classes, which puts it after the agents that cannot.
@@ -25,6 +26,9 @@ class ClassHook {
   // Agents see a class in the order of their environments. This takes a new one, so that the code
   // that an agent loaded in the meantime adds gets its probes too.
   void MoveLast();
+
+  // Whatever other agents make of it, the JVM gets these bytes.
+  const std::string& probe_class() const { return probe_class_; }
 
   // Nothing if the class stays as it is.
   std::optional<std::string> Rewrite(const instrument::ClassRewriter::Input& input);
@@ -39,6 +43,7 @@ class ClassHook {
   Guard& guard_;
   const instrument::ClassRewriter rewriter_;
   CodeStore& code_;
+  const std::string probe_class_;
   std::atomic<jvmtiEnv*> environment_ = nullptr;  // The others that it was installed in are idle.
 };
 

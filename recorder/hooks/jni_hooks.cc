@@ -12,6 +12,7 @@ using Table = JNINativeInterface_;
 
 // JNI's functions take no argument of the agent's own, so they find these here.
 const Table* original = nullptr;
+const JNIInvokeInterface_* original_invocation = nullptr;
 struct {
   jvmtiEnv* jvmti = nullptr;
   Guard* guard = nullptr;
@@ -37,6 +38,25 @@ void ForProgram(JNIEnv* jni, Body body) {
   installed.guard->Run([&] { body(installed.threads->Current(jni)); });
 }
 
+// Whether the thread came to the JVM by itself, as the launcher's did, and runs no Java method now.
+// Otherwise the caller is an agent's callback, whose references go unseen when it returns.
+thread_local bool is_attached = false;
+
+bool IsAttachedNativeCode() {
+  jmethodID method = nullptr;
+  jlocation location = 0;
+  return is_attached && installed.jvmti->GetFrameLocation(nullptr, 0, &method, &location) == JVMTI_ERROR_NO_MORE_FRAMES;
+}
+
+template <auto kMember>
+jint JNICALL Attach(JavaVM* java_vm, void** jni, void* arguments) {
+  void* existing = nullptr;
+  const bool was_detached = java_vm->GetEnv(&existing, JNI_VERSION_1_2) == JNI_EDETACHED;
+  const jint status = (original_invocation->*kMember)(java_vm, jni, arguments);
+  if (was_detached) is_attached = status == JNI_OK;
+  return status;
+}
+
 // Native code has received a local reference.
 template <typename Reference>
 Reference Received(JNIEnv* jni, Reference local, Origin origin) {
@@ -45,7 +65,7 @@ Reference Received(JNIEnv* jni, Reference local, Origin origin) {
     NativeFrames& frames = thread.native_frames();
     const Hash hash = installed.threads->OpenSession(jni).Announce(
         local, {origin == Origin::kAllocated ? frames.location() : 0, origin});
-    frames.in_native_method() ? frames.Hold(local, hash) : thread.log().Release(hash);
+    frames.in_native_method() || IsAttachedNativeCode() ? frames.Hold(local, hash) : thread.log().Release(hash);
   });
   return local;
 }
@@ -138,24 +158,37 @@ void JNICALL SetObjectArrayElement(JNIEnv* jni, jobjectArray array, jsize index,
       jni, array, index, [&] { original->SetObjectArrayElement(jni, array, index, value); }, log);
 }
 
-void LogGlobal(JNIEnv* jni, EventKind kind, jobject global) {
-  if (global == nullptr) return;
+void LogRoot(JNIEnv* jni, EventKind kind, jobject object, RootKind root_kind = RootKind::kJni) {
+  if (object == nullptr) return;
   ForProgram(jni, [&](ThreadContext& thread) {
     Heap::Session session = installed.threads->OpenSession(jni);
-    thread.log().Log(kind, static_cast<uint32_t>(RootKind::kJni), {session.Announce(global)});
+    thread.log().Log(kind, static_cast<uint32_t>(root_kind), {session.Announce(object)});
     thread.log().Publish();
   });
 }
 
 jobject JNICALL NewGlobalRef(JNIEnv* jni, jobject object) {
   jobject global = original->NewGlobalRef(jni, object);
-  LogGlobal(jni, EventKind::kRoot, global);
+  LogRoot(jni, EventKind::kRoot, global);
   return global;
 }
 
 void JNICALL DeleteGlobalRef(JNIEnv* jni, jobject global) {
-  LogGlobal(jni, EventKind::kUnroot, global);
+  LogRoot(jni, EventKind::kUnroot, global);
   original->DeleteGlobalRef(jni, global);
+}
+
+jint JNICALL MonitorEnter(JNIEnv* jni, jobject object) {
+  const jint status = original->MonitorEnter(jni, object);
+  if (status != JNI_OK) return status;
+  ForProgram(jni, [](ThreadContext& thread) { thread.log().RaiseEpoch(); });
+  LogRoot(jni, EventKind::kRoot, object, RootKind::kMonitor);
+  return status;
+}
+
+jint JNICALL MonitorExit(JNIEnv* jni, jobject object) {
+  LogRoot(jni, EventKind::kUnroot, object, RootKind::kMonitor);
+  return original->MonitorExit(jni, object);
 }
 
 void JNICALL DeleteLocalRef(JNIEnv* jni, jobject local) {
@@ -182,7 +215,7 @@ jobject JNICALL PopLocalFrame(JNIEnv* jni, jobject kept) {
 
 }  // namespace
 
-void InstallJniHooks(jvmtiEnv* jvmti, Guard& guard, Threads& threads) {
+void InstallJniHooks(JavaVM* java_vm, jvmtiEnv* jvmti, Guard& guard, Threads& threads) {
   installed = {jvmti, &guard, &threads};
   // The JVM's copies, as its table may be longer than the one that this was compiled with.
   Table* unhooked = nullptr;
@@ -199,7 +232,7 @@ void InstallJniHooks(jvmtiEnv* jvmti, Guard& guard, Threads& threads) {
               &Table::NewDoubleArray, &Table::NewDirectByteBuffer, &Table::ToReflectedMethod,
               &Table::ToReflectedField>(table);
   HookResults<Origin::kDiscovered, &Table::GetObjectField, &Table::GetStaticObjectField,
-              &Table::GetObjectArrayElement, &Table::NewLocalRef, &Table::ExceptionOccurred,
+              &Table::GetObjectArrayElement, &Table::NewLocalRef, &Table::ExceptionOccurred, &Table::FindClass, &Table::DefineClass, &Table::GetObjectClass, &Table::GetSuperclass,
               &Table::CallObjectMethodV, &Table::CallObjectMethodA, &Table::CallStaticObjectMethodV,
               &Table::CallStaticObjectMethodA, &Table::CallNonvirtualObjectMethodV,
               &Table::CallNonvirtualObjectMethodA>(table);
@@ -214,10 +247,19 @@ void InstallJniHooks(jvmtiEnv* jvmti, Guard& guard, Threads& threads) {
   table.SetObjectArrayElement = SetObjectArrayElement;
   table.NewGlobalRef = NewGlobalRef;
   table.DeleteGlobalRef = DeleteGlobalRef;
+  table.MonitorEnter = MonitorEnter;
+  table.MonitorExit = MonitorExit;
   table.DeleteLocalRef = DeleteLocalRef;
   table.PushLocalFrame = PushLocalFrame;
   table.PopLocalFrame = PopLocalFrame;
   Check(jvmti->SetJNIFunctionTable(&table), "SetJNIFunctionTable");
+
+  original_invocation = java_vm->functions;
+  static JNIInvokeInterface_ invocation = *original_invocation;
+  invocation.AttachCurrentThread = Attach<&JNIInvokeInterface_::AttachCurrentThread>;
+  invocation.AttachCurrentThreadAsDaemon = Attach<&JNIInvokeInterface_::AttachCurrentThreadAsDaemon>;
+  java_vm->functions = &invocation;
+  is_attached = true;
 }
 
 }  // namespace qtrtrace::agent

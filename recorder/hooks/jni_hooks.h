@@ -7,7 +7,7 @@
 namespace qtrtrace::agent {
 
 // Intercepts the JNI functions through which native code makes objects, stores references and
-// holds them.
-void InstallJniHooks(jvmtiEnv* jvmti, Guard& guard, Threads& threads);
+// holds them. Call it on the thread that is creating the JVM.
+void InstallJniHooks(JavaVM* java_vm, jvmtiEnv* jvmti, Guard& guard, Threads& threads);
 
 }  // namespace qtrtrace::agent

@@ -98,6 +98,10 @@ struct SlowPaths : ProbeParts {
 
   // These run in a session.
 
+  void NoteLoader(Heap::Session& session, jobject loader) const {
+    upcalls.NoteLoader(Threads::Attached(), {session.Announce(loader), &session.ClassOf(loader)});
+  }
+
   static jint Discover(Heap::Session& session, jobject object) {
     return static_cast<jint>(session.Announce(object));
   }
@@ -157,19 +161,9 @@ struct SlowPaths : ProbeParts {
   }
 
   jint ResolveOffset(Heap::Session& session, jobject base, jlong offset) const {
-    const auto op_at = [&](const std::vector<const FieldInfo*>& fields, uint32_t first_slot) {
-      const auto found = std::ranges::find(fields, offset, &FieldInfo::offset);
-      return found == fields.end() ? kNotASlot : StoreOp(*found, first_slot) | kRecordBit;
-    };
-    const ClassInfo* type = &session.ClassOf(base);
-    uint32_t op = op_at(type->slots, 0);
-    uint32_t key = kOffsetKey;
-    if (type->name == "java/lang/Class") {
-      type = &session.AnnounceClass(static_cast<jclass>(base));
-      key = kStaticOffsetKey;
-      if (op == kNotASlot) op = op_at(type->statics, type->first_static_slot);
-    }
-    tables.AddPair(key | offset, type->hash, op);
+    const auto [owner, field, first_slot] = session.FindFieldAt(base, offset);
+    const uint32_t op = field == nullptr ? kNotASlot : StoreOp(field, first_slot) | kRecordBit;
+    tables.AddPair((owner->hash == session.Announce(base) ? kStaticOffsetKey : kOffsetKey) | offset, owner->hash, op);
     return static_cast<jint>(op);
   }
 
@@ -285,6 +279,7 @@ void RegisterProbeNatives(JNIEnv* jni, const ProbeParts& parts) {
       Bound("startVirtualThread", "(" O ")I", Native<&SlowPaths::StartVirtualThread>()),
       Bound("endVirtualThread", "(" O ")V", Native<&SlowPaths::EndVirtualThread>()),
       Bound("beginUpcall", "()V", Native<&SlowPaths::BeginUpcall>()),
+      Bound("noteLoader", "(" O ")V", Native<&SlowPaths::NoteLoader>()),
       Bound("endUpcall", "()V", Native<&SlowPaths::EndUpcall>()),
       Bound("claimSite", "(" O ")I", Native<&SlowPaths::ClaimSite>()),
       Bound("probeClassNamed", "(Ljava/lang/String;)Ljava/lang/Class;", ProbeClassNamed),

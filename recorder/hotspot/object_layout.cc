@@ -8,6 +8,11 @@ ObjectLayout::ObjectLayout(const VmStructs& structs, const VmSettings& vm)
     : vm_(vm),
       static_id_offset_(structs.FieldOffset("JNIid", "_offset").value_or(2 * sizeof(void*))) {}
 
+jfieldID ObjectLayout::UnlistedField(JNIEnv* jni, jclass type, std::string_view class_name) const {
+  if (vm_.jdk != 8 || class_name != "java/lang/Throwable") return nullptr;
+  return Found(jni->GetFieldID(type, "backtrace", "Ljava/lang/Object;"), jni, "Throwable.backtrace");
+}
+
 // The id of an instance field is its offset and two flags; a static's points to a record.
 uint32_t ObjectLayout::FieldOffset(jfieldID id, bool is_static) const {
   return is_static ? ReadAt<int32_t>(id, static_id_offset_) : reinterpret_cast<uintptr_t>(id) >> 2;

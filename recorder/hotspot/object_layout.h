@@ -18,8 +18,13 @@ class ObjectLayout {
   void Measure(jvmtiEnv* jvmti, JNIEnv* jni, jobject unsafe);
 
   uint32_t reference_size() const { return vm_.reference_size; }
+  // JDK 8 leaves this field out of the class's list. Null for any other class or JDK.
+  jfieldID UnlistedField(JNIEnv* jni, jclass type, std::string_view class_name) const;
   uint32_t FieldOffset(jfieldID id, bool is_static) const;
-  // Needs Measure.
+  // These need Measure.
+  uint32_t ElementIndex(jlong offset) const {
+    return (offset - ElementsOffset(reference_size())) / reference_size();
+  }
   uint32_t ElementsOffset(uint32_t element_size) const {
     return element_size == 8 ? wide_elements_offset_ : narrow_elements_offset_;
   }

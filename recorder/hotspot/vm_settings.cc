@@ -27,6 +27,10 @@ constexpr const char* kFlagsTurnedOff[] = {
     "OmitStackTraceInFastThrow",
     "EnableVectorSupport",
     "UseStringDeduplication",
+    // It would run Java code inside probes, and has intrinsics of its own.
+    "UseJVMCICompiler",
+    // It exits without telling agents.
+    "ExitOnOutOfMemoryError",
     // Probes make methods longer.
     "DontCompileHugeMethods",
     // Every object escapes into a probe.
@@ -68,6 +72,11 @@ class FlagTable {
     return value == nullptr ? otherwise : *value;
   }
 
+  std::string_view GetText(std::string_view name) const {
+    const char* text = Get<const char*>(name, nullptr);
+    return text == nullptr ? "" : text;
+  }
+
   void TurnOff(const char* name) {
     if (!Get(name, false)) return;
     *Find<bool>(name) = false;
@@ -92,6 +101,21 @@ class FlagTable {
   absl::flat_hash_map<std::string_view, void*> addresses_;
   std::vector<std::string>& changes_;
 };
+
+// Archived classes have no probes, and rewritten ones must not be archived.
+void TurnOffSharing(const VmStructs& structs, const FlagTable& flags) {
+  const std::string_view mode = flags.GetText("AOTMode");
+  const char* writer = !flags.GetText("AOTCacheOutput").empty() ? "AOTCacheOutput" : mode == "record" || mode == "create" ? "AOTMode" : nullptr;
+  if (writer != nullptr) {
+    throw std::runtime_error(absl::StrCat("a recorded JVM cannot write an AOT cache; leave out -XX:", writer));
+  }
+  for (const char* name : {"UseSharedSpaces", "RequireSharedSpaces", "AutoCreateSharedArchive"}) {
+    // From JDK 19 the first is a variable, and no flag.
+    bool* value = flags.Find<bool>(name);
+    if (value == nullptr) value = static_cast<bool*>(const_cast<void*>(structs.Symbol(name)));
+    if (value != nullptr) *value = false;
+  }
+}
 
 int FeatureRelease(jvmtiEnv* jvmti) {
   jint version = 0;
@@ -123,6 +147,9 @@ VmSettings VmSettings::Apply(jvmtiEnv* jvmti, const VmStructs& structs) {
   settings.reference_size = flags.Get("UseCompressedOops", false) ? 4 : 8;
   settings.thread_stack_bytes = int64_t{flags.Get("ThreadStackSize", 0)} * 1024;
 
+  settings.exits_on_out_of_memory = flags.Get("ExitOnOutOfMemoryError", false);
+
+  TurnOffSharing(structs, flags);
   flags.Set("hashCode", kSequentialHashes);
   for (const char* name : kFlagsTurnedOff) flags.TurnOff(name);
   for (const auto& [name, limit] : kInliningLimits)

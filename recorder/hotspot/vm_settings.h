@@ -23,6 +23,7 @@ struct VmSettings {
   int hash_shift = 0;
   bool locking_moves_header = true;
   bool unloads_classes = true;
+  bool exits_on_out_of_memory = false;  // The flag is off now, so the agent must.
   uint32_t object_alignment = 8;
   uint32_t reference_size = 4;
   int64_t thread_stack_bytes = 0;

@@ -24,10 +24,13 @@ bool Any(const char* /*entry*/) { return true; }
 VmStructs::VmStructs(jvmtiEnv* jvmti)
     : library_(LoadedLibrary::Containing(reinterpret_cast<void*>(jvmti->functions->GetPhase))) {
   Exported("gHotSpotVMStructs");
+  hash_code_ = Symbol("JVM_IHashCode");
 }
 
+const void* VmStructs::Symbol(const char* name) const { return library_ ? library_->FindSymbol(name) : nullptr; }
+
 uint64_t VmStructs::Exported(const char* symbol) const {
-  const void* address = library_ ? library_->FindSymbol(symbol) : nullptr;
+  const void* address = Symbol(symbol);
   if (address == nullptr) {
     throw std::runtime_error("this JVM is not HotSpot; record with OpenJDK 8, 11, 17, 21 or 25");
   }

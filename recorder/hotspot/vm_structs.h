@@ -23,6 +23,8 @@ class VmStructs {
   // Throws if the JVM is not HotSpot.
   explicit VmStructs(jvmtiEnv* jvmti);
 
+  const void* HashCodeFunction() const { return hash_code_; }  // Behind Object.hashCode.
+  const void* Symbol(const char* name) const;  // Or null.
   std::optional<uint64_t> FieldOffset(std::string_view type, std::string_view field) const;
   const void* StaticAddress(std::string_view type, std::string_view field) const;  // Or null.
   std::optional<uint64_t> SizeOf(std::string_view type) const;
@@ -33,6 +35,7 @@ class VmStructs {
   const char* FindField(std::string_view type, std::string_view field) const;
 
   std::optional<LoadedLibrary> library_;
+  const void* hash_code_ = nullptr;
 };
 
 }  // namespace qtrtrace::agent

@@ -60,6 +60,10 @@ void ProbeEmitter::Entry() {
     out_.Call(Probe::kIncomplete, context_.catalog.Add(Location{.gap = std::move(gap)}));
   }
   if (interrupts_) out_.Call(Probe::kInterrupting);
+  if (interrupts_ && IsLoadClass(body_.file, body_.member)) {
+    out_.Local(kAload, 0);
+    out_.Call(Probe::kLoading);
+  }
   // Announcing these now gives them the same birth at every level of detail.
   if (fidelity_ <= Fidelity::kCompact && ReceivesFromVm(body_.file, body_.member)) {
     out_.Release(body_.ReferenceArguments());

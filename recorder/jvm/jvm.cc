@@ -2,6 +2,20 @@
 
 namespace qtrtrace::agent {
 
+bool IsCurrentThread(jvmtiEnv* jvmti, JNIEnv* jni, jthread thread) {
+  const AgentCalls own;
+  jthread current = nullptr;
+  jvmti->GetCurrentThread(&current);
+  const Local scope(jni, current);
+  return thread == nullptr || jni->IsSameObject(thread, current) != 0;
+}
+
+Hash LoaderOf(jvmtiEnv* jvmti, JNIEnv* jni, jclass type) {
+  jobject loader = nullptr;
+  Check(jvmti->GetClassLoader(type, &loader), "GetClassLoader");
+  return loader == nullptr ? 0 : HashOf(jvmti, Local(jni, loader));
+}
+
 bool IsInitialized(jvmtiEnv* jvmti, jclass type) {
   jint status = 0;
   Check(jvmti->GetClassStatus(type, &status), "GetClassStatus");
@@ -15,6 +29,13 @@ jvmtiEnv* NewEnvironment(JavaVM* java_vm, const jvmtiCapabilities& capabilities)
   }
   Check(jvmti->AddCapabilities(&capabilities), "AddCapabilities");
   return jvmti;
+}
+
+std::string TextOf(JNIEnv* jni, jstring text) {
+  if (text == nullptr) return "";
+  std::string bytes(jni->GetStringUTFLength(text), '\0');
+  jni->GetStringUTFRegion(text, 0, jni->GetStringLength(text), bytes.data());
+  return bytes;
 }
 
 void EnableEvent(jvmtiEnv* jvmti, jvmtiEvent event) {

@@ -78,6 +78,9 @@ class AgentCalls {
 
 jvmtiEnv* NewEnvironment(JavaVM* java_vm, const jvmtiCapabilities& capabilities);
 
+// In modified UTF-8; empty for null.
+std::string TextOf(JNIEnv* jni, jstring text);
+
 void EnableEvent(jvmtiEnv* jvmti, jvmtiEvent event);
 
 // Gives the object a hash of the VM's if it has none.
@@ -99,6 +102,9 @@ class LocalFrame {
 
 inline constexpr char kUseSupportedJvm[] = "; record with OpenJDK 8, 11, 17, 21 or 25";
 
+bool IsCurrentThread(jvmtiEnv* jvmti, JNIEnv* jni, jthread thread);  // Null means the current one.
+// The hash of the class's loader, or 0 for the boot loader.
+Hash LoaderOf(jvmtiEnv* jvmti, JNIEnv* jni, jclass type);
 bool IsInitialized(jvmtiEnv* jvmti, jclass type);
 
 }  // namespace qtrtrace::agent

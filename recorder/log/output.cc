@@ -8,9 +8,8 @@
 
 namespace qtrtrace::agent {
 
-Output::Output(std::unique_ptr<TraceWriter> writer, uint64_t max_bytes, BlockPool& pool,
-               OnStop on_stop)
-    : writer_(std::move(writer)), max_bytes_(max_bytes), pool_(pool), on_stop_(std::move(on_stop)) {
+void Output::Begin(std::unique_ptr<TraceWriter> writer) {
+  writer_ = std::move(writer);
   writer_->LimitSize(max_bytes_);
   constexpr unsigned kMaxEncoders = 8;
   const unsigned encoders = std::clamp(std::thread::hardware_concurrency(), 1U, kMaxEncoders);

@@ -33,8 +33,10 @@ class Output {
   // Is called at most once, when writing has stopped early. Aborted means at the maximum size.
   using OnStop = std::function<void(const absl::Status&)>;
 
-  Output(std::unique_ptr<TraceWriter> writer, uint64_t max_bytes, BlockPool& pool, OnStop on_stop);
+  Output(uint64_t max_bytes, BlockPool& pool, OnStop on_stop) : max_bytes_(max_bytes), pool_(pool), on_stop_(std::move(on_stop)) {}
 
+  // Until then, batches wait. Call it once, before Finish.
+  void Begin(std::unique_ptr<TraceWriter> writer);
   void Add(Batch batch);
   // Writes what was added and marks the trace as complete. Later batches are discarded. Returns
   // false if the trace had ended already.
@@ -52,7 +54,7 @@ class Output {
   absl::Status WriteSnapshot(const Batch& batch, uint64_t event_bytes);
   absl::Status Write(const Batch& batch, const absl::StatusOr<EncodedChunk>& events);
 
-  const std::unique_ptr<TraceWriter> writer_;
+  std::unique_ptr<TraceWriter> writer_;
   const uint64_t max_bytes_;
   BlockPool& pool_;
   const OnStop on_stop_;

@@ -646,9 +646,14 @@ public final class QtrProbe {
     if (unsafe != null) endVirtualThread(QtrThread.currentThread());
   }
 
-  /** These two enclose a method that the VM calls in the middle of an instruction. */
+  /** This and {@link #resuming} enclose a method that the VM calls in the middle of an instruction. */
   public static void interrupting() {
     if (unsafe != null) beginUpcall();
+  }
+
+  /** Follows it in loadClass. */
+  public static void loading(Object loader) {
+    if (unsafe != null) noteLoader(loader);
   }
 
   public static void resuming() {
@@ -881,6 +886,7 @@ public final class QtrProbe {
   private static native void referenceEnqueued(Object reference);
   private static native void classInitialized(Object type, int location, boolean scanStatics);
   private static native void beginUpcall();
+  private static native void noteLoader(Object loader);
   private static native void endUpcall();
   private static native void reportGap(int location);
   private static native void switchThread(int thread);

@@ -9,21 +9,24 @@
 namespace qtrtrace::agent {
 namespace {
 
-size_t Fingerprint(const classfile::MemberRef& method, uint32_t bytecode_length) {
-  return absl::HashOf(method.owner, method.name, method.descriptor, bytecode_length);
+// Hidden classes share their names, but are never redefined, which would renumber constants.
+size_t Fingerprint(const CodeStore::Owner& owner, const classfile::MemberRef& method, std::string_view bytecode) {
+  return owner.is_hidden ? absl::HashOf(method.name, method.descriptor, bytecode)
+                         : absl::HashOf(owner.loader, method.owner, method.name, method.descriptor, bytecode.size());
 }
 
 }  // namespace
 
-void CodeStore::Add(const classfile::MemberRef& method, std::string_view code_attribute) {
-  const size_t fingerprint = Fingerprint(method, classfile::BytecodeLength(code_attribute));
+void CodeStore::Add(const Owner& owner, const classfile::MemberRef& method, std::string_view code_attribute) {
+  constexpr size_t kBytecodeStart = 8;
+  const size_t fingerprint = Fingerprint(owner, method, code_attribute.substr(kBytecodeStart, classfile::BytecodeLength(code_attribute)));
   const std::lock_guard lock(mutex_);
   by_fingerprint_[fingerprint] = classfile::ControlFlowBytes(code_attribute);
 }
 
-std::string CodeStore::Find(const classfile::MemberRef& method, uint32_t bytecode_length) const {
+std::string CodeStore::Find(const Owner& owner, const classfile::MemberRef& method, std::string_view bytecode) const {
   const std::lock_guard lock(mutex_);
-  const auto found = by_fingerprint_.find(Fingerprint(method, bytecode_length));
+  const auto found = by_fingerprint_.find(Fingerprint(owner, method, bytecode));
   return found == by_fingerprint_.end() ? "" : found->second;
 }
 
@@ -39,12 +42,14 @@ bool FrameLiveness::Holds(jmethodID method, jlocation location, uint32_t slot) {
 }
 
 FrameLiveness::Analysis FrameLiveness::Analyse(jmethodID method) const {
-  jlocation first = 0;
-  jlocation last = 0;
-  if (jvmti_->GetMethodLocation(method, &first, &last) != JVMTI_ERROR_NONE) return {};
+  JvmtiArray<unsigned char> bytecode(jvmti_);
+  if (jvmti_->GetBytecodes(method, &bytecode.size, &bytecode.data) != JVMTI_ERROR_NONE) return {};
+  jclass type = nullptr;
+  Check(jvmti_->GetMethodDeclaringClass(method, &type), "GetMethodDeclaringClass");
+  const Local scope(jni_, type);
   const MethodName name = MethodName::Of(jvmti_, jni_, method);
   Analysis analysis = {.is_probe = name.owner == instrument::kProbeClass};
-  const std::string bytes = store_.Find({name.owner, name.name, name.descriptor}, last + 1);
+  const std::string bytes = store_.Find({LoaderOf(jvmti_, jni_, type), ClassName::Of(jvmti_, type).is_hidden}, {name.owner, name.name, name.descriptor}, {reinterpret_cast<const char*>(bytecode.data), static_cast<size_t>(bytecode.size)});
   if (bytes.empty()) return analysis;
   analysis.code = classfile::DecodeControlFlow(bytes);
   try {

@@ -16,10 +16,15 @@ namespace qtrtrace::agent {
 // tables that it would take to tell. So the rewritten code is kept.
 class CodeStore {
  public:
-  // Thread-safe.
-  void Add(const classfile::MemberRef& method, std::string_view code_attribute);
+  struct Owner {
+    Hash loader = 0;
+    bool is_hidden = false;
+  };
+
+  // These two are thread-safe.
+  void Add(const Owner& owner, const classfile::MemberRef& method, std::string_view code_attribute);
   // Empty if the method was not rewritten.
-  std::string Find(const classfile::MemberRef& method, uint32_t bytecode_length) const;
+  std::string Find(const Owner& owner, const classfile::MemberRef& method, std::string_view bytecode) const;
 
  private:
   mutable std::mutex mutex_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <thread>
 
 #include "recorder/snapshot/recycling.h"
 
@@ -11,6 +12,8 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr std::chrono::milliseconds kSizePeriod(2);
+// A thread that is not the JVM's cannot use its monitor.
+constexpr std::chrono::milliseconds kEndPeriod(100);
 constexpr std::chrono::seconds kShortestRootsPeriod(1);
 // Snapshots that the user did not ask for stop the program for at most this share of its time.
 constexpr int kRootsPeriodPerPause = 100;
@@ -56,10 +59,24 @@ bool ServiceThread::AwaitRequest(Clock::time_point deadline) {
   return requested;
 }
 
-void ServiceThread::EndAtMaxSize(JNIEnv* jni) {
-  parts_.catalog.Add(Gap{"the rest of the run", "recording ended at its maximum size"});
-  parts_.snapshots.Take(jni, Snapshots::Kind::kFinal);
-  if (parts_.output.Finish()) on_full_();
+void ServiceThread::EndTrace(JNIEnv* jni, bool at_max_size) {
+  const std::lock_guard lock(end_mutex_);
+  is_ending_ = true;
+  if (parts_.output.stopped()) return;
+  parts_.guard.Run([&] {
+    if (at_max_size) parts_.catalog.Add(Gap{"the rest of the run", "recording ended at its maximum size"});
+    parts_.snapshots.Take(jni, Snapshots::Kind::kFinal);
+  });
+  if (parts_.output.Finish()) on_complete_(at_max_size);
+}
+
+void ServiceThread::EndTraceFromOutside() {
+  constexpr std::chrono::seconds kPatience(10);
+  wants_end_ = true;
+  for (const auto deadline = Clock::now() + kPatience; !is_ending_ && !parts_.output.stopped() && Clock::now() < deadline;) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  const std::lock_guard until_ended(end_mutex_);
 }
 
 void ServiceThread::Run(JNIEnv* jni) {
@@ -72,17 +89,16 @@ void ServiceThread::Run(JNIEnv* jni) {
   Clock::time_point next_roots = Clock::now() + kShortestRootsPeriod;
   while (true) {
     const bool watches_size = parts_.output.has_size_limit() && !parts_.output.stopped();
-    const Clock::time_point next_look = watches_size ? Clock::now() + kSizePeriod : next_roots;
+    const Clock::time_point next_look = Clock::now() + (watches_size ? kSizePeriod : kEndPeriod);
     const bool recycles = AwaitRequest(std::min({next_full, next_roots, next_look}));
     const Clock::time_point start = Clock::now();
     const bool is_full = start >= next_full;
     if (recycles) {
-      const auto no_snapshots = parts_.snapshots.Exclude();
-      parts_.guard.Run(
-          [&] { RecycleHandles(parts_.java_vm, jni, parts_.threads, parts_.handles); });
+      parts_.guard.Run([&] { parts_.snapshots.Exclude(jni, [&] { RecycleHandles(parts_.java_vm, jni, parts_.threads, parts_.handles); }); });
       continue;
     }
-    if (watches_size && parts_.output.IsNearlyFull()) parts_.guard.Run([&] { EndAtMaxSize(jni); });
+    if (wants_end_) EndTrace(jni);
+    if (watches_size && parts_.output.IsNearlyFull()) EndTrace(jni, /*at_max_size=*/true);
     if (!is_full && start < next_roots) continue;
     parts_.guard.Run([&] {
       if (parts_.output.stopped()) return;

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <functional>
+#include <mutex>
 #include <utility>
 
 #include "recorder/jvm/jvm.h"
@@ -25,9 +27,12 @@ class ServiceThread {
     Snapshots& snapshots;
   };
 
-  // With `snapshot_seconds` 0, it takes only the roots. `on_full` follows an end at the size limit.
-  ServiceThread(const Parts& parts, double snapshot_seconds, std::function<void()> on_full)
-      : parts_(parts), snapshot_seconds_(snapshot_seconds), on_full_(std::move(on_full)) {}
+  // Follows the completion of the trace.
+  using OnComplete = std::function<void(bool at_max_size)>;
+
+  // With `snapshot_seconds` 0, it takes only the roots.
+  ServiceThread(const Parts& parts, double snapshot_seconds, OnComplete on_complete)
+      : parts_(parts), snapshot_seconds_(snapshot_seconds), on_complete_(std::move(on_complete)) {}
 
   // Makes the Thread object, which runs Java code. Call it before recording begins.
   void Create(JNIEnv* jni);
@@ -35,15 +40,22 @@ class ServiceThread {
 
   void RequestRecycling();
 
+  // Takes the last snapshot and completes the trace, on the calling thread.
+  void EndTrace(JNIEnv* jni, bool at_max_size = false);
+  // The same for a thread that is not the JVM's. It gives up if the JVM has stopped its threads.
+  void EndTraceFromOutside();
+
  private:
   void Run(JNIEnv* jni);
-  void EndAtMaxSize(JNIEnv* jni);
   // Returns whether recycling was requested before the deadline.
   bool AwaitRequest(std::chrono::steady_clock::time_point deadline);
 
   const Parts parts_;
   const double snapshot_seconds_;
-  const std::function<void()> on_full_;
+  const OnComplete on_complete_;
+  std::atomic<bool> wants_end_ = false;
+  std::atomic<bool> is_ending_ = false;
+  std::mutex end_mutex_;
   jthread thread_ = nullptr;
   // Not a condition variable: an exiting JVM waits 300 ms for a thread that seems to be running
   // native code.

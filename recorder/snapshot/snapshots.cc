@@ -47,7 +47,23 @@ void Snapshots::AnnounceInitialHeap(JNIEnv* jni, absl::FunctionRef<void()> open_
   log.Close();
 }
 
+void Snapshots::Exclude(JNIEnv* jni, absl::FunctionRef<void()> body) {
+  const SuspensionGate::Shut running(parts_.gate, jni);
+  const std::lock_guard lock(mutex_);
+  body();
+}
+
+void Snapshots::WhileHalted(JNIEnv* jni, absl::FunctionRef<void()> body) {
+  Exclude(jni, [&] {
+    const ThreadLog::Busy stays_running(parts_.threads.Current(jni).log());
+    parts_.clock.Halt();
+    const absl::Cleanup resume = [this] { parts_.clock.Resume(); };
+    body();
+  });
+}
+
 void Snapshots::Take(JNIEnv* jni, Kind kind) {
+  const SuspensionGate::Shut running(parts_.gate, jni);
   const std::lock_guard lock(mutex_);
   if (std::exchange(has_ended_, has_ended_ || kind == Kind::kFinal)) return;
   ThreadLog& log = parts_.threads.Current(jni).log();
@@ -56,7 +72,13 @@ void Snapshots::Take(JNIEnv* jni, Kind kind) {
   const absl::Cleanup resume = [this] { parts_.clock.Resume(); };
   // Halting any earlier could stop a thread that JVMTI waits for.
   const std::vector<Root> roots = parts_.roots.Find(jni, [this] { parts_.clock.Halt(); });
-  if (!AwaitBusyThreads(log) && kind != Kind::kFinal) return;
+  if (!AwaitBusyThreads(log) && kind != Kind::kFinal) {
+    // Those of the roots alone only matter if the trace is cut, and then it says how far it is sure.
+    if (kind == Kind::kFull && !std::exchange(has_skipped_, true)) {
+      parts_.catalog.Add(Gap{"some of the snapshots that were asked for", "a thread stayed in a native method that changes the heap"});
+    }
+    return;
+  }
 
   Heap::Session session(parts_.heap, jni, log);
   HeapWalk walk(session, count_);

@@ -26,6 +26,7 @@ class Snapshots {
     const VmSettings& vm;
     instrument::Catalog& catalog;
     instrument::ClassIndex& index;
+    SuspensionGate& gate;
     EventClock& clock;
     Sequencer& sequencer;
     Heap& heap;
@@ -38,8 +39,9 @@ class Snapshots {
   // Announces everything in the heap. Other threads wait at their first event.
   void AnnounceInitialHeap(JNIEnv* jni, absl::FunctionRef<void()> open_gate);
   void Take(JNIEnv* jni, Kind kind);
-  // Hold this to keep snapshots away.
-  std::unique_lock<std::mutex> Exclude() { return std::unique_lock(mutex_); }
+  // These run `body` while no snapshot is taken and the calling thread cannot be suspended.
+  void Exclude(JNIEnv* jni, absl::FunctionRef<void()> body);
+  void WhileHalted(JNIEnv* jni, absl::FunctionRef<void()> body);
 
  private:
   void ReportIfMissed(jclass type, const ClassInfo& info) const;
@@ -49,6 +51,7 @@ class Snapshots {
   std::mutex mutex_;
   absl::flat_hash_set<Hash> initial_roots_;
   uint32_t count_ = 0;
+  bool has_skipped_ = false;
   bool has_ended_ = false;
 };
 

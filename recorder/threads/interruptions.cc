@@ -37,7 +37,13 @@ void Upcalls::Begin(const ThreadContext& thread, std::vector<Hash> held) {
       {std::move(held), std::exchange(thread.probe_state().capture_location, 0)});
 }
 
-void Upcalls::End(const ThreadContext& thread) {
+void Upcalls::NoteLoader(const ThreadContext& thread, AskedLoader loader) {
+  const std::lock_guard lock(mutex_);
+  const auto found = by_thread_.find(thread.log().thread());
+  if (found != by_thread_.end()) found->second.back().loader = loader;
+}
+
+void Upcalls::End(ThreadContext& thread) {
   std::unique_lock lock(mutex_);
   const auto found = by_thread_.find(thread.log().thread());
   if (found == by_thread_.end()) return;  // It began before the recording did.
@@ -47,6 +53,7 @@ void Upcalls::End(const ThreadContext& thread) {
   lock.unlock();
   thread.log().Release(frame.held);
   thread.probe_state().capture_location = frame.capture_location;
+  thread.asked_loader() = frame.loader;
 }
 
 }  // namespace qtrtrace::agent

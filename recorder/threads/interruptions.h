@@ -25,12 +25,14 @@ std::vector<Hash> HeldAcrossInterruption(jvmtiEnv* jvmti, JNIEnv* jni, const Thr
 class Upcalls {
  public:
   void Begin(const ThreadContext& thread, std::vector<Hash> held);
-  void End(const ThreadContext& thread);
+  void NoteLoader(const ThreadContext& thread, AskedLoader loader);
+  void End(ThreadContext& thread);
 
  private:
   struct Interrupted {
     std::vector<Hash> held;
     uint32_t capture_location = 0;
+    AskedLoader loader;
   };
 
   std::mutex mutex_;

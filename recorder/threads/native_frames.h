@@ -20,6 +20,8 @@ class NativeFrames {
   // Returns what Leave needs to go back to the enclosing frame.
   Mark Enter(uint32_t location) { return std::exchange(current_, {held_.size(), location}); }
   void Leave(const Mark& enclosing, ThreadLog& log);
+  // The outermost frame is that of native code that has attached its thread.
+  void LeaveAll(ThreadLog& log) { ReleaseFrom(0, log); }
   void PushLocalFrame() { local_frames_.push_back(held_.size()); }
   void PopLocalFrame(ThreadLog& log);
 
@@ -27,7 +29,11 @@ class NativeFrames {
   uint32_t location() const { return current_.location; }
 
   // `local` is null for an argument, which is held until the method returns.
-  void Hold(jobject local, Hash object) { held_.push_back({local, object}); }
+  void Hold(jobject local, Hash object) {
+    // Some JNI functions are built on others, and hand on their reference.
+    const bool is_held = local != nullptr && !held_.empty() && held_.back().local == local && held_.back().object == object;
+    if (!is_held) held_.push_back({local, object});
+  }
   void Drop(jobject local, ThreadLog& log);
 
  private:

@@ -10,10 +10,12 @@ namespace {
 // destructor of its own. The context lives exactly as long as the Java thread.
 thread_local ThreadContext* this_thread_context = nullptr;
 
+jfieldID StateField(Heap::Session& session, jthread thread) {
+  return session.ClassOf(thread).FindAncestor("java/lang/Thread")->FindField(instrument::kThreadStateField, "J")->id;
+}
+
 void SetStateField(Heap::Session& session, jthread thread, const ProbeState* state) {
-  const ClassInfo& type = *session.ClassOf(thread).FindAncestor("java/lang/Thread");
-  session.jni()->SetLongField(thread, type.FindField(instrument::kThreadStateField, "J")->id,
-                              reinterpret_cast<jlong>(state));
+  session.jni()->SetLongField(thread, StateField(session, thread), reinterpret_cast<jlong>(state));
 }
 
 // GetThreadInfo may wait for other threads, so the fields are read directly.
@@ -25,10 +27,7 @@ Thread DescribeThread(Heap::Session& session, jthread thread, bool is_virtual) {
   const FieldInfo* name_field = type.FindField("name", "Ljava/lang/String;");
   if (name_field == nullptr) return described;
   const Local name(jni, static_cast<jstring>(jni->GetObjectField(thread, name_field->id)));
-  if (name == nullptr) return described;
-  std::string text(jni->GetStringUTFLength(name), '\0');
-  jni->GetStringUTFRegion(name, 0, jni->GetStringLength(name), text.data());
-  described.name = CleanUtf8(text);
+  described.name = CleanUtf8(TextOf(jni, name));
   return described;
 }
 
@@ -85,10 +84,19 @@ void Threads::OrderStore(JNIEnv* jni, jobject holder, uint32_t index,
   store();
 }
 
+void Threads::AwaitLoggedStores(JNIEnv* jni, jthread thread) {
+  const jlong state = [&] {
+    Heap::Session session = OpenSession(jni);
+    return jni->GetLongField(thread, StateField(session, thread));
+  }();
+  stores_.AwaitLoggedStores(state, Current(jni).log());
+}
+
 void Threads::End(JNIEnv* jni, jthread thread) {
   const std::unique_ptr<ThreadContext> context(std::exchange(this_thread_context, nullptr));
   if (context == nullptr) return;
   ThreadLog& log = context->log();
+  context->native_frames().LeaveAll(log);
   {
     Heap::Session session(heap_, jni, log);
     SetStateField(session, thread, nullptr);
@@ -114,8 +122,10 @@ uint32_t Threads::StartVirtual(JNIEnv* jni, jthread thread) {
 void Threads::EndVirtual(JNIEnv* jni, jthread thread) {
   ThreadLog& log = Current(jni).log();
   log.Log(EventKind::kThreadEnd, 0, {HashOf(jvmti_, thread)});
-  const std::lock_guard lock(virtual_mutex_);
-  if (auto node = virtual_threads_.extract(log.thread())) jni->DeleteWeakGlobalRef(node.mapped());
+  std::unique_lock lock(virtual_mutex_);
+  const auto node = virtual_threads_.extract(log.thread());
+  lock.unlock();  // The thread may be suspended in the next call.
+  if (node) jni->DeleteWeakGlobalRef(node.mapped());
 }
 
 void Threads::ForEachVirtual(JNIEnv* jni, absl::FunctionRef<void(jthread)> visit) {

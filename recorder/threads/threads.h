@@ -19,6 +19,11 @@ namespace qtrtrace::agent {
 // The index in the trace of the thread that stands for the VM itself.
 inline constexpr uint32_t kVmThread = 0;
 
+struct AskedLoader {
+  Hash hash = 0;
+  const ClassInfo* type = nullptr;
+};
+
 // That of one operating-system thread, which alone may use it.
 class ThreadContext {
  public:
@@ -27,6 +32,8 @@ class ThreadContext {
   ThreadLog& log() const { return log_; }
   ProbeState& probe_state() const { return *state_; }
   NativeFrames& native_frames() { return native_frames_; }
+  // The loader whose loadClass has just returned, if any.
+  AskedLoader& asked_loader() { return asked_loader_; }
   bool runs_virtual_thread() const { return log_.thread() != platform_thread_; }
   void SwitchToCarrier() { log_.SwitchThread(platform_thread_); }
 
@@ -38,6 +45,7 @@ class ThreadContext {
   bool has_java_thread_ = false;
   uint32_t platform_thread_ = kVmThread;
   NativeFrames native_frames_;
+  AskedLoader asked_loader_;
 };
 
 // Makes each thread's context, and logs its start and its end. Thread-safe.
@@ -62,6 +70,8 @@ class Threads {
   Heap::Session OpenSession(JNIEnv* jni) { return {heap_, jni, Current(jni).log()}; }
   // Runs `store`, which makes and logs a store to a field (index 0) or an element of `holder`.
   void OrderStore(JNIEnv* jni, jobject holder, uint32_t index, absl::FunctionRef<void()> store);
+  // While the clock is halted: waits until the thread has made every store that it has logged.
+  void AwaitLoggedStores(JNIEnv* jni, jthread thread);
   void End(JNIEnv* jni, jthread thread);
 
   // Returns the thread's index in the trace.

@@ -25,13 +25,18 @@ int Agent_OnLoad(void* vm, char* options, void* reserved) {
   char status_path[4096];
   ReadPath(options, "file=", path);
   ReadPath(options, "status=", status_path);
+  if (strstr(options, "force-once=")) {
+    char token[4096];
+    ReadPath(options, "force-once=", token);
+    if (remove(token) == 0) remove(path);
+  }
   if (strstr(options, ",siblings") && access(path, F_OK) == 0) {
     sprintf(strrchr(path, '.'), ".%d.qtr", getpid());
   }
   FILE* trace = fopen(path, "wx");
   FILE* status = fopen(status_path, "a");
   fputs(options, trace);
-  fprintf(status, "trace %s\n", path);
+  fprintf(status, "trace %s\nended %s\n", path, path);
   if (getenv("STUB_ERROR")) {
     fprintf(status, "error %s\n", getenv("STUB_ERROR"));
     fprintf(stderr, "agent: %s\n", getenv("STUB_ERROR"));

@@ -83,6 +83,10 @@ fs::path LibraryDir() {
 void Report(const Recording& recording, const RecordOutcome& outcome) {
   const bool agent_said_so = absl::IsAborted(outcome.status) && recording.is_direct();
   if (!outcome.status.ok() && !agent_said_so) Complain(outcome.status.message());
+  for (const fs::path& trace : outcome.incomplete) {
+    if (!outcome.status.ok()) break;  // That says why.
+    Complain(trace.string() + " is not complete: its JVM was killed, crashed or is still running");
+  }
   if (!IsTerminal(Stream::kError)) return;
   for (const fs::path& trace : outcome.traces) {
     std::error_code error;
@@ -106,7 +110,6 @@ int Record(const RecordOptions& options) {
     Complain(std::string(child.status().message()) + "; check the command and PATH");
     return absl::IsNotFound(child.status()) ? kNoSuchCommand : kCannotRun;
   }
-  recording->Started();
 
   const Exit ended = AwaitChild(*child);
   const RecordOutcome outcome = recording->Outcome();

@@ -58,6 +58,13 @@ absl::Status CheckOptions(const RecordOptions& options) {
   if (options.max_size_bytes == 0 || options.buffer_budget_bytes == 0) {
     return absl::InvalidArgumentError("a size limit must be above 0 bytes");
   }
+  // HotSpot refuses this before it loads the agent, and without naming it.
+  constexpr std::string_view kArchiving = "-XX:ArchiveClassesAtExit";
+  bool archives = false;
+  ForEachJvmOption(options.command, [&](size_t /*index*/, std::string_view option) { archives |= option.starts_with(kArchiving); });
+  if (archives) {
+    return absl::InvalidArgumentError("a recorded JVM cannot write a class archive; leave out " + std::string(kArchiving));
+  }
   for (const char* library : {kAgentLibrary, kPreloadLibrary}) {
     const fs::path path = options.library_dir / library;
     if (!IsReadable(path)) {
@@ -89,13 +96,14 @@ absl::Status CheckWritable(const Output& output, bool force) {
 }
 
 std::string AgentArgument(const RecordOptions& options, const Output& output,
-                          const fs::path& status_file) {
+                          const fs::path& status_file, const fs::path& force_token) {
   std::string argument = absl::StrCat("-agentpath:", (options.library_dir / kAgentLibrary).string(),
                                       "=file=", output.pattern, ",detail=", options.detail,
                                       ",status=", EscapeForAgent(status_file));
   // With one name for all JVMs, `force` would let each overwrite the trace of the one before.
   if (!output.names_process) {
     absl::StrAppend(&argument, ",siblings");
+    if (options.force) absl::StrAppend(&argument, ",force-once=", EscapeForAgent(force_token));
   } else if (options.force) {
     absl::StrAppend(&argument, ",force");
   }
@@ -126,16 +134,18 @@ absl::StatusOr<std::unique_ptr<Recording>> Recording::Prepare(const RecordOption
   absl::StatusOr<fs::path> status_file = MakeUniqueFile(temporary / "qtr-record-");
   if (!status_file.ok()) return status_file.status();
   recording->status_file_ = *status_file;
+  if (options.force) {
+    const absl::StatusOr<fs::path> token = MakeUniqueFile(temporary / "qtr-record-");
+    if (!token.ok()) return token.status();
+    recording->force_token_ = *token;
+  }
 
-  absl::Status status = recording->Inject(options, AgentArgument(options, output, *status_file));
+  absl::Status status = recording->Inject(options, AgentArgument(options, output, *status_file, recording->force_token_));
   if (status.ok() && !options.with.empty()) {
     status = recording->is_direct()
                  ? recording->logs_.Enable(options.with, status_file->string() + ".logs",
                                            recording->command_)
                  : absl::InvalidArgumentError("--with needs a command that is java itself");
-  }
-  if (status.ok() && !output.names_process && fs::exists(fs::symlink_status(output.path, error))) {
-    status = recording->SetAside(output.path);
   }
   if (!status.ok()) return status;
   return recording;
@@ -146,8 +156,9 @@ Recording::Recording(const RecordOptions& options)
 
 void Recording::Close() {
   logs_.Remove();
-  if (!set_aside_.empty()) std::rename(std::exchange(set_aside_, {}).c_str(), replaced_.c_str());
-  if (!status_file_.empty()) std::remove(std::exchange(status_file_, {}).c_str());
+  for (fs::path* file : {&status_file_, &force_token_}) {
+    if (!file->empty()) std::remove(std::exchange(*file, {}).c_str());
+  }
 }
 
 bool Recording::is_direct() const { return fs::path(command_.front()).filename() == "java"; }
@@ -178,24 +189,6 @@ absl::Status Recording::Inject(const RecordOptions& options, const std::string& 
   return absl::OkStatus();
 }
 
-absl::Status Recording::SetAside(const fs::path& trace) {
-  absl::StatusOr<fs::path> aside = MakeUniqueFile(trace.parent_path() / ".qtr-replaced-");
-  if (!aside.ok()) return aside.status();
-  if (std::rename(trace.c_str(), aside->c_str()) != 0) {
-    absl::Status status = absl::ErrnoToStatus(errno, "cannot replace " + trace.string());
-    std::remove(aside->c_str());
-    return status;
-  }
-  replaced_ = trace;
-  set_aside_ = *aside;
-  return absl::OkStatus();
-}
-
-void Recording::Started() {
-  if (!set_aside_.empty()) std::remove(set_aside_.c_str());
-  set_aside_.clear();
-}
-
 RecordOutcome Recording::Outcome() const {
   RecordOutcome outcome;
   std::ifstream reports(status_file_);
@@ -203,6 +196,9 @@ RecordOutcome Recording::Outcome() const {
     absl::string_view text = line;
     if (absl::ConsumePrefix(&text, "trace ")) {
       outcome.traces.emplace_back(std::string(text));
+      outcome.incomplete.push_back(outcome.traces.back());
+    } else if (absl::ConsumePrefix(&text, "ended ")) {
+      std::erase(outcome.incomplete, fs::path(std::string(text)));
     } else if (absl::ConsumePrefix(&text, "error ")) {
       outcome.status.Update(absl::AbortedError(text));
     }

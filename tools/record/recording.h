@@ -38,11 +38,12 @@ struct RecordOptions {
 
 struct RecordOutcome {
   std::vector<std::filesystem::path> traces;  // In the order in which they were begun.
+  std::vector<std::filesystem::path> incomplete;  // Those of them that have not been ended.
   // NotFound if no JVM was reached; Aborted, with the agent's words, if a recording failed.
   absl::Status status;
 };
 
-// One run of a command under the recorder. Start command() in environment(), call Started(), wait
+// One run of a command under the recorder. Start command() in environment(), wait
 // for the process, and read Outcome().
 class Recording {
  public:
@@ -59,24 +60,21 @@ class Recording {
   // Whether the command is `java` itself, whose agent reports errors on the caller's stderr.
   bool is_direct() const;
 
-  void Started();
   // Call it once: it also folds the JVM's logs into the trace.
   RecordOutcome Outcome() const;
-  // Cleans up. Unless Started() was called, puts back the file that `force` was to replace.
+  // Removes its temporary files.
   void Close();
 
  private:
   explicit Recording(const RecordOptions& options);
 
   absl::Status Inject(const RecordOptions& options, const std::string& agent_argument);
-  absl::Status SetAside(const std::filesystem::path& trace);
 
   std::vector<std::string> command_;
   Environment environment_;
   std::filesystem::path status_file_;  // The agents append to it.
   JvmLogs logs_;
-  std::filesystem::path replaced_;
-  std::filesystem::path set_aside_;  // Where `replaced_` waits until the command has started.
+  std::filesystem::path force_token_;  // The first JVM to begin removes it, and replaces the trace.
 };
 
 }  // namespace qtrtrace

@@ -11,10 +11,12 @@ struct NativeRule {
   bool stays_unwrapped = false;
   // The VM stores into its arguments, and into the elements of those that are arrays.
   bool writes_arguments = false;
+  // The probes call it too, for stores that they have logged.
+  bool serves_probes = false;
   // Must call Proceed once. Also runs before recording has begun.
   void (*around)(NativeCall&) = nullptr;
 };
 
-NativeRule RuleFor(const MethodName& method, int jdk);
+NativeRule RuleFor(const MethodName& method, const VmSettings& vm);
 
 }  // namespace qtrtrace::agent

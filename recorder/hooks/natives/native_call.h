@@ -3,6 +3,7 @@
 #include "recorder/hooks/class_hook.h"
 #include "recorder/hooks/probe_natives.h"
 #include "recorder/hotspot/vm_settings.h"
+#include "recorder/snapshot/snapshots.h"
 
 namespace qtrtrace::agent {
 
@@ -11,10 +12,12 @@ struct NativeParts {
   jvmtiEnv* jvmti;
   const VmSettings& vm;
   Headers& headers;
+  SuspensionGate& gate;
   Guard& guard;
   Heap& heap;
   Sites& sites;
   Threads& threads;
+  Snapshots& snapshots;
   ClassHook& class_hook;
   const ProbeParts& probes;
 };
@@ -31,12 +34,26 @@ class NativeCall {
   T& Argument(size_t index) const {
     return *static_cast<T*>(ArgumentAddress(index));
   }
-  virtual jobject& result() = 0;
+  template <typename T = jobject>
+  T& result() const {
+    return *static_cast<T*>(ResultAddress());
+  }
   // Runs the method itself, with the arguments as they are now.
   virtual void Proceed() = 0;
 
  private:
+  virtual void* ResultAddress() const = 0;
   virtual void* ArgumentAddress(size_t index) const = 0;
 };
+
+// Runs `body` in a session, if the method has returned normally during a recording.
+template <typename Body>
+void AfterSuccess(NativeCall& call, Body body) {
+  if (!call.parts().guard.is_recording() || call.jni()->ExceptionCheck() != 0) return;
+  call.parts().guard.Run([&] {
+    Heap::Session session = call.parts().threads.OpenSession(call.jni());
+    body(session);
+  });
+}
 
 }  // namespace qtrtrace::agent

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "recorder/classfile/descriptor.h"
+#include "recorder/hooks/natives/identity_hashes.h"
 #include "recorder/hooks/natives/jdk_natives.h"
 
 namespace qtrtrace::agent {
@@ -50,16 +51,28 @@ ffi_type* FfiType(std::string_view type) {
   }
 }
 
+// The VM also fills in the elements of an array, and the MemberName of a stack frame.
+void RescanWritten(Heap::Session& session, jobject written, const Birthplace& birthplace, bool is_argument = true) {
+  session.Rescan(written, /*is_newborn=*/false, birthplace);
+  const ClassInfo& type = session.ClassOf(written);
+  const bool has_written_elements = is_argument && type.kind == TypeKind::kReferenceArray;
+  if (!has_written_elements && type.FindAncestor("java/lang/StackFrameInfo") == nullptr) return;
+  session.ForEachSlot(written, type, [&](uint32_t /*slot*/, jobject value) {
+    if (value != nullptr && (has_written_elements || session.ClassOf(value).name == "java/lang/invoke/MemberName")) {
+      RescanWritten(session, value, birthplace, /*is_argument=*/false);
+    }
+  });
+}
+
 class WrappedCall final : public NativeCall {
  public:
   WrappedCall(Wrapper& wrapper, void* result, void** arguments)
       : wrapper_(wrapper), result_(result), arguments_(arguments) {
-    if (wrapper.returns_reference) this->result() = nullptr;
+    if (wrapper.returns_reference) *static_cast<jobject*>(result) = nullptr;
   }
 
   const NativeParts& parts() const override { return wrapper_.parts; }
   JNIEnv* jni() const override { return *static_cast<JNIEnv**>(arguments_[0]); }
-  jobject& result() override { return *static_cast<jobject*>(result_); }
   void Proceed() override {
     ffi_call(&wrapper_.interface, FFI_FN(wrapper_.function), result_, arguments_);
   }
@@ -68,6 +81,8 @@ class WrappedCall final : public NativeCall {
     if (!parts().guard.is_recording() || AgentCalls::AreUnderWay()) return RunMethod();
     ThreadContext* thread = parts().guard.Run([this] { return &parts().threads.Current(jni()); });
     if (thread == nullptr) return RunMethod();
+    const ProbeState& state = thread->probe_state();
+    if (wrapper_.rule.serves_probes && (state.storing != 0 || state.lock_count != 0)) return Proceed();
 
     std::optional<ThreadLog::Busy> busy;
     if (wrapper_.rule.writes_arguments) busy.emplace(thread->log());
@@ -82,6 +97,7 @@ class WrappedCall final : public NativeCall {
   }
 
  private:
+  void* ResultAddress() const override { return result_; }
   void* ArgumentAddress(size_t index) const override { return arguments_[index + 1]; }
 
   void RunMethod() { wrapper_.rule.around != nullptr ? wrapper_.rule.around(*this) : Proceed(); }
@@ -116,15 +132,10 @@ class WrappedCall final : public NativeCall {
     if (!wrapper_.rule.writes_arguments) return;
     for (const uint32_t index : wrapper_.references) {
       jobject written = Argument<jobject>(index);
-      // A class that is not the receiver only says whose rights apply.
       if (written == nullptr) continue;
-      const ClassInfo& type = session.ClassOf(written);
-      if (type.name == "java/lang/Class" && index > 0) continue;
-      session.Rescan(written, /*is_newborn=*/false, birthplace);
-      if (type.kind != TypeKind::kReferenceArray) continue;
-      session.ForEachSlot(written, type, [&](uint32_t /*index*/, jobject element) {
-        if (element != nullptr) session.Rescan(element, /*is_newborn=*/false, birthplace);
-      });
+      // A class that is not the receiver only says whose rights apply.
+      if (index > 0 && session.ClassOf(written).name == "java/lang/Class") continue;
+      RescanWritten(session, written, birthplace);
     }
   }
 
@@ -143,7 +154,8 @@ void* WrapNative(const NativeParts& parts, JNIEnv* jni, jmethodID method, void* 
   jvmtiEnv* jvmti = parts.jvmti;
   const MethodName name = MethodName::Of(jvmti, jni, method);
   parts.headers.Notice(name, function);
-  auto wrapper = std::make_unique<Wrapper>(parts, method, function, RuleFor(name, parts.vm.jdk));
+  if (name.owner == "java/lang/System" && name.name.ends_with("identityHashCode")) return IdentityHashCodeEntry();
+  auto wrapper = std::make_unique<Wrapper>(parts, method, function, RuleFor(name, parts.vm));
   jint access = 0;
   Check(jvmti->GetMethodModifiers(method, &access), "GetMethodModifiers");
   if ((access & classfile::kAccStatic) == 0) wrapper->references.push_back(0);

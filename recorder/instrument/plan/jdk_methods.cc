@@ -45,6 +45,14 @@ void ApplyUnsafeRules(const classfile::MemberRef& callee, Effect& effect) {
   }
 }
 
+// These are native, until another agent wraps them in Java methods.
+bool IsCalledByProbes(std::string_view owner, std::string_view name) {
+  if (owner == "java/lang/Thread") return IsOneOf(name, {"currentThread", "currentCarrierThread"});
+  if (owner == "java/lang/System") return IsOneOf(name, {"identityHashCode", "arraycopy"});
+  return (owner == "java/lang/reflect/Array" && name == "getLength") || (owner == "java/lang/Object" && name == "getClass") ||
+         (owner == "java/lang/Class" && name == "isInstance");
+}
+
 // Object's methods may be called through any class.
 void ApplyObjectRules(const classfile::MemberRef& callee, Effect& effect) {
   const auto is = [&](std::string_view name, std::string_view descriptor) {
@@ -111,6 +119,7 @@ bool IsUntouchable(const classfile::ClassFile& file, const classfile::Member& me
   // With a probe in it, an empty finalizer would make its class's instances finalizable.
   if (name == "finalize" && code.instructions.size() == 1) return true;
   if (file.name() == "java/lang/ref/Reference" && name == "get") return true;
+  if (IsCalledByProbes(file.name(), name)) return true;
   // Unsafe's accessors call each other. Only the outermost call is recorded.
   return file.name() == unsafe_class &&
          StartsWithAny(name, {"get", "put", "compareAnd", "weakCompareAnd"});

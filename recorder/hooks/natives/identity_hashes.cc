@@ -1,0 +1,33 @@
+#include "recorder/hooks/natives/identity_hashes.h"
+
+#include <optional>
+
+namespace qtrtrace::agent {
+namespace {
+
+// A native method takes no argument of the agent's own, so these two find them here.
+const NativeParts* hashing_parts = nullptr;
+jint (*vm_hash)(JNIEnv*, jobject) = nullptr;
+
+jint JNICALL HashCode(JNIEnv* jni, jobject object) {
+  if (object == nullptr || !hashing_parts->guard.is_recording()) return vm_hash(jni, object);
+  std::optional<Hash> hash = hashing_parts->headers.Peek(jni, object);
+  if (hash == 0) {
+    hash = hashing_parts->guard.Run([&] { return hashing_parts->threads.OpenSession(jni).Announce(object); });
+  }
+  return hash.value_or(0) != 0 ? static_cast<jint>(*hash) : vm_hash(jni, object);
+}
+
+jint JNICALL IdentityHashCode(JNIEnv* jni, jclass /*system*/, jobject object) { return HashCode(jni, object); }
+
+}  // namespace
+
+void InstallIdentityHashes(const NativeParts& parts, const void* vm_hash_code) {
+  hashing_parts = &parts;
+  vm_hash = reinterpret_cast<decltype(vm_hash)>(const_cast<void*>(vm_hash_code));
+}
+
+void* HashCodeEntry() { return reinterpret_cast<void*>(HashCode); }
+void* IdentityHashCodeEntry() { return reinterpret_cast<void*>(IdentityHashCode); }
+
+}  // namespace qtrtrace::agent
