@@ -68,6 +68,16 @@ struct Frame {
   Label label = 0;
   VerificationTypes locals;
   VerificationTypes stack;
+
+  // Calls `visit` with the label of the `new` of each uninitialised object, which it may change.
+  template <typename Visit>
+  void ForEachAllocation(Visit visit) {
+    for (VerificationTypes* types : {&locals, &stack}) {
+      for (VerificationType& type : *types) {
+        if (type.kind == VerificationType::kUninitialized) visit(type.value);
+      }
+    }
+  }
 };
 
 struct LineNumber {
@@ -125,6 +135,9 @@ std::string EncodeCode(Code code, ClassFile& file, const Member& method);
 
 // Decodes the instructions and handlers alone, which takes no constant pool.
 Code DecodeControlFlow(std::string_view attribute);
+
+// Makes edited code like freshly decoded code: label i is instruction i.
+void RenumberLabels(Code& code);
 
 // The source line of each instruction of freshly decoded code, or 0.
 std::vector<uint16_t> LinesByInstruction(const Code& code);

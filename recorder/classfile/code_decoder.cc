@@ -159,6 +159,29 @@ Code DecodeCode(const ClassFile& file, const Member& method, std::string_view at
 
 Code DecodeControlFlow(std::string_view attribute) { return CodeDecoder(attribute).Take(); }
 
+void RenumberLabels(Code& code) {
+  const auto renumber = [&](auto& label) { label = code.labels[label]; };
+  for (Instruction& instruction : code.instructions) {
+    if (IsBranch(instruction.op)) renumber(instruction.operand);
+  }
+  for (Switch& table : code.switches) std::ranges::for_each(table.targets, renumber);
+  for (Handler& handler : code.handlers) {
+    for (Label* label : {&handler.start, &handler.end, &handler.target}) renumber(*label);
+  }
+  for (Frame& frame : code.frames) {
+    renumber(frame.label);
+    frame.ForEachAllocation(renumber);
+  }
+  for (CodeTable& table : code.tables) {
+    for (LineNumber& line : table.lines) renumber(line.start);
+    for (LocalVariable& variable : table.variables) {
+      for (Label* label : {&variable.start, &variable.end}) renumber(*label);
+    }
+  }
+  code.labels.resize(code.instructions.size() + 1);
+  std::iota(code.labels.begin(), code.labels.end(), 0);
+}
+
 std::vector<uint16_t> LinesByInstruction(const Code& code) {
   std::vector<uint16_t> lines(code.instructions.size() + 1);
   for (const CodeTable& table : code.tables) {

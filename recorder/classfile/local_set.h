@@ -10,6 +10,7 @@ namespace qtrtrace::classfile {
 class LocalSet {
  public:
   LocalSet() = default;
+  explicit LocalSet(uint32_t only_slot) { Add(only_slot); }
   LocalSet(const LocalSet& other) { *this = other; }
   LocalSet(LocalSet&&) = default;
   LocalSet& operator=(LocalSet&&) = default;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 namespace qtrtrace::classfile {
 
@@ -141,6 +142,13 @@ constexpr bool IsInvoke(Opcode op) { return op >= kInvokevirtual && op <= kInvok
 constexpr bool IsSwitch(Opcode op) { return op == kTableswitch || op == kLookupswitch; }
 constexpr bool IsGoto(Opcode op) { return op == kGoto || op == kGotoW; }
 constexpr bool IsJsr(Opcode op) { return op == kJsr || op == kJsrW; }
+constexpr bool IsShuffle(Opcode op) { return op >= kDup && op <= kSwap; }
+
+// The words that a shuffle pushes, bottom first. Each digit is a depth in the stack that it found.
+constexpr std::string_view ShuffledWords(Opcode op) {
+  constexpr std::string_view kPushed[] = {"00", "010", "0210", "1010", "10210", "103210", "01"};
+  return kPushed[op - kDup];
+}
 
 // Whether the operand is a label.
 constexpr bool IsBranch(Opcode op) { return (op >= kIfeq && op <= kJsr) || op >= kIfnull; }

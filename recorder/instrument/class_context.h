@@ -7,6 +7,7 @@
 #include "qtrtrace/definitions.h"
 #include "recorder/instrument/assembler.h"
 #include "recorder/instrument/catalog.h"
+#include "recorder/instrument/plan/effects.h"
 
 namespace qtrtrace::instrument {
 
@@ -21,6 +22,7 @@ enum class Fidelity : uint8_t {
 // What the methods of one class share while it is rewritten.
 struct ClassContext {
   Catalog& catalog;
+  EffectTable& effects;
   Detail detail;
   uint32_t loader;
   ProbeConstants constants;

@@ -53,8 +53,9 @@ std::optional<std::string> ClassRewriter::Rewrite(const Input& input, MethodVisi
 
     ClassFacts facts = ClassFacts::Of(file, input.loader);
     EffectTable effects(file, facts, index_, options_.unsafe_class);
-    ClassContext context = {catalog_, options_.detail, input.loader, ProbeConstants(file.pool),
-                            SourceFile(file)};
+    ClassContext context = {
+        catalog_,        effects, options_.detail, input.loader, ProbeConstants(file.pool),
+        SourceFile(file)};
     context.initializes_late = facts.awaits_initializer && !IsJdkClass(file.name());
     for (Member& method : file.methods) {
       classfile::Attribute* attribute = file.Find(method.attributes, "Code");

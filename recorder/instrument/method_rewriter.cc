@@ -10,6 +10,7 @@
 #include "recorder/instrument/plan/operand_stack.h"
 #include "recorder/instrument/plan/release_plan.h"
 #include "recorder/instrument/probe_emitter.h"
+#include "recorder/instrument/stack_shadows.h"
 
 namespace qtrtrace::instrument {
 namespace {
@@ -44,10 +45,11 @@ struct Cover {
 
 class MethodRewriter {
  public:
-  MethodRewriter(const MethodBody& body, ClassContext& context, Fidelity fidelity)
+  MethodRewriter(const MethodBody& body, const OperandStack& stack, ClassContext& context,
+                 Fidelity fidelity)
       : body_(body),
         context_(context),
-        stack_(body),
+        stack_(stack),
         out_(code_, context.constants),
         probes_(body, stack_, context, fidelity, out_),
         logs_releases_(fidelity <= Fidelity::kCompact),
@@ -140,16 +142,12 @@ class MethodRewriter {
   Cover BareCoverAt(uint32_t i) const { return {.region = body_.coverage.RegionOf(i)}; }
 
   Cover CoverAt(uint32_t i) const {
-    const Effect& effect = body_.effects[i];
-    const bool unborn = stack_.IsReceiverUnborn(i);
     // The verifier accepts no handler for the call that initialises the receiver.
-    const bool calls_super =
-        effect.action == Action::kConstruct && stack_.IsUnbornReceiverAt(i, effect.pops - 1);
-    if (calls_super || (unborn && !body_.keeps_receiver) || body_.IsInOwnHandler(i) ||
+    if (stack_.CallsSuper(i) || body_.IsInOwnHandler(i) ||
         IsReturn(body_.code.instructions[i].op) || (probes_.is_leaf() && !plan_.MayThrow(i))) {
       return BareCoverAt(i);
     }
-    return {body_.coverage.RegionOf(i), plan_.At(i).guard, false, unborn};
+    return {body_.coverage.RegionOf(i), plan_.At(i).guard, false, stack_.IsReceiverUnborn(i)};
   }
 
   void SetCover(const Cover& next) {
@@ -266,8 +264,7 @@ class MethodRewriter {
     out_.Bind(label);
     if (!has_frames_) return;
     Frame frame = {label, {}, {context_.constants.Type("java/lang/Throwable")}};
-    if (pad.kind == Pad::kRethrowUnborn)
-      frame.locals.push_back({VerificationType::kUninitializedThis});
+    if (pad.kind == Pad::kRethrowUnborn) DeclareUnbornReceiver(frame);
     if (probes_.is_leaf() && body_.has_receiver())
       frame.locals.push_back(context_.constants.ObjectType());
     Declare(pad.released, code_.frames.emplace_back(std::move(frame)));
@@ -315,6 +312,11 @@ class MethodRewriter {
     const uint32_t not_yet_stored = stack_.TemporaryForException(i);
     if (not_yet_stored != OperandStack::kNoHome) homes.Remove(not_yet_stored);
     Declare(plan_.At(i).tracked | homes | also, frame);
+    if (stack_.IsReceiverUnborn(i)) DeclareUnbornReceiver(frame);
+  }
+
+  void DeclareUnbornReceiver(Frame& frame) const {
+    DeclareLocals(frame, LocalSet(body_.receiver_local), {VerificationType::kUninitializedThis});
   }
 
   void Declare(const LocalSet& locals, Frame& frame) {
@@ -325,11 +327,7 @@ class MethodRewriter {
   void FinishFrames() {
     if (allocations_.empty()) return;
     for (Frame& frame : code_.frames) {
-      for (VerificationTypes* types : {&frame.locals, &frame.stack}) {
-        for (VerificationType& type : *types) {
-          if (type.kind == VerificationType::kUninitialized) type.value = allocations_[type.value];
-        }
-      }
+      frame.ForEachAllocation([this](Label& label) { label = allocations_[label]; });
     }
   }
 
@@ -352,7 +350,7 @@ class MethodRewriter {
 
   const MethodBody& body_;
   ClassContext& context_;
-  const OperandStack stack_;
+  const OperandStack& stack_;
   Code code_;
   Assembler out_;
   ProbeEmitter probes_;
@@ -370,7 +368,12 @@ class MethodRewriter {
 }  // namespace
 
 classfile::Code RewriteMethod(const MethodBody& body, ClassContext& context, Fidelity fidelity) {
-  return MethodRewriter(body, context, fidelity).Rewrite();
+  const OperandStack stack(body);
+  if (!stack.needs_shadows() || fidelity > Fidelity::kCompact) {
+    return MethodRewriter(body, stack, context, fidelity).Rewrite();
+  }
+  const MethodBody shadowed = WithStackShadows(body, stack, context);
+  return MethodRewriter(shadowed, OperandStack(shadowed), context, fidelity).Rewrite();
 }
 
 }  // namespace qtrtrace::instrument

@@ -1,5 +1,7 @@
 #include "recorder/instrument/probe_emitter.h"
 
+#include <algorithm>
+
 #include "libtrace/java_names.h"
 #include "recorder/classfile/descriptor.h"
 #include "recorder/instrument/plan/jdk_methods.h"
@@ -55,6 +57,10 @@ ProbeEmitter::ProbeEmitter(const MethodBody& body, const OperandStack& stack, Cl
       is_leaf_(timed_ && !interrupts_ && context.detail == Detail::kCalls && IsLeaf(body)) {}
 
 void ProbeEmitter::Entry() {
+  if (body_.receiver_local != 0) {
+    out_.Local(kAload, 0);
+    out_.Local(kAstore, body_.receiver_local);
+  }
   if (const char* loss = Loss(fidelity_, context_.detail)) {
     auto gap = std::make_unique<Gap>(MethodGap(body_.file, body_.member, loss));
     out_.Call(Probe::kIncomplete, context_.catalog.Add(Location{.gap = std::move(gap)}));
@@ -103,14 +109,14 @@ void ProbeEmitter::Instruction(uint32_t i, const classfile::Instruction& instruc
 void ProbeEmitter::Return(uint32_t i, LocalSet released) {
   // What the caller receives is mentioned after the exit event, by the same probe.
   const bool returns_result = body_.code.instructions[i].op == kAreturn;
-  const bool hands_on = timed_ && (returns_result ? !stack_.IsPermanentAt(i, 0)
-                                                  : body_.is_constructor && body_.keeps_receiver);
-  const uint32_t handed_on = returns_result ? stack_.HomeAt(i, 0) : 0;
+  const bool hands_on =
+      timed_ && (returns_result ? !stack_.IsPermanentAt(i, 0) : body_.is_constructor);
+  const uint32_t handed_on = returns_result ? stack_.HomeAt(i, 0) : body_.receiver_local;
   if (hands_on && handed_on != OperandStack::kNoHome) released.Remove(handed_on);
   if (is_leaf_) return Leaf(released, hands_on);
   if (returns_result && body_.file.name() == "java/lang/invoke/MethodHandleNatives") Linked();
   out_.Release(released);
-  if (hands_on) returns_result ? out_.Emit({kDup}) : out_.Local(kAload, 0);
+  if (hands_on) returns_result ? out_.Emit({kDup}) : out_.Local(kAload, handed_on);
   if (timed_) out_.Call(hands_on ? Probe::kExitWith : Probe::kExit, MethodIndex());
   Leave();
   if (body_.name == "<clinit>") {
@@ -152,14 +158,21 @@ void ProbeEmitter::Leave() {
 }
 
 void ProbeEmitter::Monitor() {
-  if (body_.keeps_receiver) {
-    out_.Local(kAload, 0);
-  } else if (!body_.has_receiver() && body_.file.major_version >= kFirstVersionWithClassConstants) {
+  if (body_.has_receiver()) {
+    out_.Local(kAload, body_.receiver_local);
+  } else if (body_.file.major_version >= kFirstVersionWithClassConstants) {
     out_.PushConstant(body_.file.this_class);
   } else {
     return out_.Call(Probe::kBarrier);
   }
   out_.Call(Probe::kMonitor);
+}
+
+// An unborn object may be locked, but no other thread can have seen it.
+void ProbeEmitter::CopyLock(uint32_t i) {
+  if (!stack_.IsUnbornAt(i, 0)) return out_.Emit({kDup});
+  out_.Emit({kAconstNull});
+  if (body_.effects[i].action == Action::kMonitorEnter) out_.Emit({kSwap});
 }
 
 // The VM keeps what these upcalls return, on behalf of the class that is their first argument.
@@ -179,8 +192,8 @@ void ProbeEmitter::Use(uint32_t i) {
       !IsArrayStore(op)) {
     return;
   }
+  if (stack_.IsEarlyStore(i)) return;
   const uint32_t depth = body_.effects[i].pops - 1;
-  if (stack_.IsUnbornReceiverAt(i, depth)) return;
   if (depth == 0) out_.Emit({kDup});
   if (depth == 1) out_.Emit({kDup2, kPop});
   if (depth == 2) out_.Emit({kDup2X1, kPop2, kDupX2});
@@ -193,7 +206,9 @@ void ProbeEmitter::Act(uint32_t i, const classfile::Instruction& instruction) {
   const bool names_sites = fidelity_ <= Fidelity::kCompact;
   switch (effect.action) {
     case Action::kConstruct:
-      if (names_sites && !stack_.IsUnbornReceiverAt(i, effect.pops - 1)) {
+      if (stack_.CallsSuper(i)) {
+        AnnounceEarlyStores();
+      } else if (names_sites) {
         // Deserialization pairs `new` with the constructor of a superclass.
         const uint32_t at = stack_.AllocationAt(i, effect.pops - 1);
         const ConstantPool& pool = body_.file.pool;
@@ -253,11 +268,11 @@ void ProbeEmitter::Act(uint32_t i, const classfile::Instruction& instruction) {
       out_.Emit(instruction);
       return out_.Call(Probe::kBarrier);
     case Action::kMonitorEnter:
-      out_.Emit({kDup});
+      CopyLock(i);
       break;
     case Action::kMonitorExit:
       if (!body_.IsInOwnHandler(i)) {
-        out_.Emit({kDup});
+        CopyLock(i);
         out_.Call(Probe::kMonitor);
       }
       break;
@@ -286,7 +301,20 @@ void ProbeEmitter::AfterMonitor(uint32_t i) {
   }
 }
 
+// The birth logs these fields. Naming them only now keeps them clear of whatever the constructor
+// has constructed, or failed to, since it stored to them.
+void ProbeEmitter::AnnounceEarlyStores() {
+  absl::InlinedVector<int32_t, 8> announced;
+  for (uint32_t i = 0; i < body_.size(); ++i) {
+    if (body_.effects[i].action != Action::kPutField || !stack_.IsEarlyStore(i)) continue;
+    const int32_t field = body_.code.instructions[i].operand;
+    if (std::ranges::count(announced, field) > 0) continue;
+    out_.Call(Probe::kEarlyStore, FieldLocation(announced.emplace_back(field)));
+  }
+}
+
 void ProbeEmitter::Store(uint32_t i, const classfile::Instruction& instruction) {
+  if (stack_.IsEarlyStore(i)) return out_.Emit(instruction);
   const Effect& effect = body_.effects[i];
   const uint32_t location = FieldLocation(instruction.operand);
   if (instruction.op == kPutstatic) {
@@ -298,9 +326,6 @@ void ProbeEmitter::Store(uint32_t i, const classfile::Instruction& instruction) 
     out_.Emit({kDup});
     PushClass(body_.file.pool.OwnerOf(instruction.operand));
     out_.Call(Probe::kPutStatic, location);
-  } else if (stack_.IsUnbornReceiverAt(i, 1)) {
-    out_.Call(Probe::kEarlyStore, location);
-    return out_.Emit(instruction);
   } else {
     out_.Emit({kDup2});
     out_.Call(Probe::kPutField, location);

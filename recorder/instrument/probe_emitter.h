@@ -46,9 +46,11 @@ class ProbeEmitter {
   void Leaf(const classfile::LocalSet& released, bool hands_on);
   void Leave();
   void Monitor();
+  void CopyLock(uint32_t i);
   void Linked();
   void Use(uint32_t i);
   void Act(uint32_t i, const classfile::Instruction& instruction);
+  void AnnounceEarlyStores();
   void Store(uint32_t i, const classfile::Instruction& instruction);
   void CallThroughHandle(const classfile::Instruction& instruction);
   void PushClass(uint16_t constant);

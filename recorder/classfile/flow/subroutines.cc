@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <deque>
-#include <numeric>
 
 namespace qtrtrace::classfile {
 namespace {
@@ -36,11 +35,11 @@ class SubroutineInliner {
   Code Run() {
     AddCopy(nullptr, 0, 0);
     for (size_t next = 0; next < copies_.size(); ++next) Emit(copies_[next]);
-    Renumber();
     new_.max_stack = old_.max_stack;
     new_.max_locals = old_.max_locals;
     new_.entry_frame = old_.entry_frame;
     if (!line_table_.lines.empty()) new_.tables.push_back(std::move(line_table_));
+    RenumberLabels(new_);
     return std::move(new_);
   }
 
@@ -126,20 +125,6 @@ class SubroutineInliner {
       if (IsAstore(first.op) && first.operand == local) return *copy;
     }
     return innermost;
-  }
-
-  void Renumber() {
-    const auto renumber = [this](auto& label) { label = new_.labels[label]; };
-    for (Instruction& instruction : new_.instructions) {
-      if (IsBranch(instruction.op)) renumber(instruction.operand);
-    }
-    for (Switch& table : new_.switches) std::ranges::for_each(table.targets, renumber);
-    for (Handler& handler : new_.handlers) {
-      for (Label* label : {&handler.start, &handler.end, &handler.target}) renumber(*label);
-    }
-    for (LineNumber& line : line_table_.lines) renumber(line.start);
-    new_.labels.resize(new_.instructions.size() + 1);
-    std::iota(new_.labels.begin(), new_.labels.end(), 0);
   }
 
   const Code& old_;

@@ -25,6 +25,7 @@ MethodBody::MethodBody(const classfile::ClassFile& file, const classfile::Member
   keeps_receiver = has_receiver() && std::ranges::none_of(code.instructions, [](const auto& each) {
                      return classfile::IsStore(each.op) && each.operand == 0;
                    });
+  if (holds_receiver() && !keeps_receiver) receiver_local = code.max_locals++;
 }
 
 classfile::LocalSet MethodBody::ReferenceArguments() const {

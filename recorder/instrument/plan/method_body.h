@@ -21,6 +21,8 @@ struct MethodBody {
   uint32_t size() const { return code.instructions.size(); }
   bool has_receiver() const { return !member.Is(classfile::kAccStatic); }
   bool is_synchronized() const { return member.Is(classfile::kAccSynchronized); }
+  // The receiver is held throughout by its monitor, or for the constructor's caller.
+  bool holds_receiver() const { return has_receiver() && (is_synchronized() || is_constructor); }
 
   // The locals that hold them on entry. The receiver is none.
   classfile::LocalSet ReferenceArguments() const;
@@ -37,6 +39,10 @@ struct MethodBody {
   std::vector<Effect> effects;
   bool is_constructor = false;
   bool keeps_receiver = false;  // Local 0 is the receiver throughout.
+  // Where probes find the receiver that the method holds. If the code reuses local 0, this is an
+  // added local, which the entry probes fill.
+  uint32_t receiver_local = 0;
+  bool has_shadows = false;  // See stack_shadows.h.
 };
 
 }  // namespace qtrtrace::instrument

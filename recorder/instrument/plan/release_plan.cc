@@ -68,8 +68,9 @@ ReleasePlan::State ReleasePlan::EntryState() const {
   body_.ReferenceArguments().ForEach(
       [&](uint32_t local) { state.Assign(local, options_.late_arguments, options_.timed); });
   // The entry event itself mentions the receiver.
-  if (body_.has_receiver()) state.Assign(0, false, false);
-  state.Keep(Usable(0, state.tracked));
+  if (body_.has_receiver() && !stack_.IsReceiverUnborn(0)) {
+    for (const uint32_t local : {0U, body_.receiver_local}) state.Assign(local, false, false);
+  }
   return state;
 }
 
@@ -90,7 +91,8 @@ void ReleasePlan::FindJoins() {
       std::optional<State>& state = join(handler.target).state;
       if (state) continue;
       const LocalSet held =
-          Usable(handler.target, liveness_.Before(handler.target) | Pinned(handler.target));
+          (liveness_.Before(handler.target) - stack_.UnbornLocals(handler.target)) |
+          Pinned(handler.target);
       state = State{held, held};
     }
   }
@@ -131,10 +133,10 @@ void ReleasePlan::Execute(uint32_t i, State& state) {
     state = {};
   } else if (IsStore(op)) {
     Store(i, state);
-  } else if (effect.time != Time::kStill) {
+  } else if (effect.time != Time::kStill && !stack_.IsEarlyStore(i)) {  // The birth logs those.
     Advance(i, state);
   } else {
-    if (!temporaries_.empty() && effect.pops > 0 && op != kCheckcast && (op < kDup || op > kSwap)) {
+    if (!temporaries_.empty() && effect.pops > 0 && op != kCheckcast && !IsShuffle(op)) {
       step.clear = (state.tracked & temporaries_) - stack_.Homes(i, effect.pops);
       step.release = step.clear & state.owed();
       state.Keep(state.tracked - step.clear);
@@ -148,9 +150,11 @@ void ReleasePlan::Execute(uint32_t i, State& state) {
     state.Assign(home, false, false);
   }
   // A constructor hands its receiver back as if it were a result.
-  if (effect.action == Action::kConstruct && body_.keeps_receiver &&
-      stack_.IsUnbornReceiverAt(i, effect.pops - 1)) {
-    state.Assign(0, false, false);
+  if (effect.action == Action::kConstruct) {
+    stack_.LocalsBornBy(i).ForEach([&](uint32_t local) {
+      if (liveness_.Before(i + 1).Has(local) || Pinned(i + 1).Has(local))
+        state.Assign(local, false, false);
+    });
   }
   step.owed_after = state.owed();
 }
@@ -185,9 +189,7 @@ void ReleasePlan::Advance(uint32_t i, State& state) {
     step.guard = state.dirty - mentioned;
   }
   // No handler may cover the call of a superclass's constructor, so settle up before it.
-  if (effect.action == Action::kConstruct && stack_.IsUnbornReceiverAt(i, effect.pops - 1)) {
-    step.release |= state.dirty;
-  }
+  if (stack_.CallsSuper(i)) step.release |= state.dirty;
   state.dirty = state.tracked - mentioned;
   state.ticked = {};
 }
@@ -195,8 +197,7 @@ void ReleasePlan::Advance(uint32_t i, State& state) {
 void ReleasePlan::Store(uint32_t i, State& state) {
   const Instruction& instruction = body_.code.instructions[i];
   const auto local = static_cast<uint32_t>(instruction.operand);
-  const bool is_tracked =
-      IsAstore(instruction.op) && !stack_.IsPermanentAt(i, 0) && !stack_.opaque_locals().Has(local);
+  const bool is_tracked = IsAstore(instruction.op) && !stack_.IsPermanentAt(i, 0);
   const uint32_t source = IsAstore(instruction.op) ? stack_.HomeAt(i, 0) : OperandStack::kNoHome;
   if (source == local) return;
 
@@ -235,19 +236,9 @@ void ReleasePlan::ChooseGuards() {
   }
 }
 
-// The receiver is held throughout by its monitor, or for the constructor's caller.
 LocalSet ReleasePlan::Pinned(uint32_t i) const {
-  LocalSet pinned;
-  if (body_.keeps_receiver && (body_.is_synchronized() || body_.is_constructor) &&
-      !stack_.IsReceiverUnborn(i)) {
-    pinned.Add(0);
-  }
-  return pinned;
-}
-
-LocalSet ReleasePlan::Usable(uint32_t i, LocalSet locals) const {
-  if (stack_.IsReceiverUnborn(i)) locals.Remove(0);
-  return std::move(locals) - stack_.opaque_locals();
+  const bool is_held = body_.holds_receiver() && !stack_.IsReceiverUnborn(i);
+  return is_held ? LocalSet(body_.receiver_local) : LocalSet();
 }
 
 LocalSet ReleasePlan::LiveAfter(uint32_t i) const {
@@ -263,7 +254,7 @@ bool ReleasePlan::MayThrow(uint32_t i) const {
   const Opcode op = body_.code.instructions[i].op;
   const Effect& effect = body_.effects[i];
   if (effect.time == Time::kRunsCode) return true;
-  if (op == kGetstatic || op == kPutstatic || op == kNew) return false;
+  if (op == kGetstatic || op == kPutstatic || op == kNew || stack_.IsEarlyStore(i)) return false;
   if (op == kGetfield || op == kPutfield) {
     return !body_.keeps_receiver || stack_.HomeAt(i, effect.pops - 1) != 0;
   }

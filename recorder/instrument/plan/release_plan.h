@@ -71,7 +71,6 @@ class ReleasePlan {
   void Store(uint32_t i, State& state);
   void ChooseGuards();
   LocalSet Pinned(uint32_t i) const;
-  LocalSet Usable(uint32_t i, LocalSet locals) const;
   LocalSet LiveAfter(uint32_t i) const;
 
   const MethodBody& body_;
