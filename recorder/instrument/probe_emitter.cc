@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "libtrace/java_names.h"
+#include "libtrace/support/java_names.h"
 #include "recorder/classfile/descriptor.h"
 #include "recorder/instrument/plan/jdk_methods.h"
 
