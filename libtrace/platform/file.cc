@@ -26,7 +26,8 @@ absl::Status FileError(const char* action, const std::filesystem::path& path,
 
 // If one of those is closed, a file would get its number, and with it what the program prints.
 int AboveStandardStreams(int descriptor) {
-  const int moved = descriptor > STDERR_FILENO ? -1 : fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  const int moved =
+      descriptor > STDERR_FILENO ? -1 : fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
   if (moved < 0) return descriptor;
   close(descriptor);
   return moved;

@@ -40,6 +40,12 @@ std::string JavaClassName(std::string_view internal_name) {
   return name;
 }
 
+std::string DottedClassName(std::string_view internal_name) {
+  std::string name(internal_name);
+  std::ranges::replace(name, '/', '.');
+  return JavaClassName(name);
+}
+
 std::string JavaNameOfDescriptor(std::string_view descriptor) {
   const size_t dimensions = std::min(descriptor.find_first_not_of('['), descriptor.size());
   std::string_view element = descriptor.substr(dimensions);

@@ -10,6 +10,9 @@ namespace qtrtrace {
 // slashes already. A hidden class keeps the slash before its address.
 std::string JavaClassName(std::string_view internal_name);
 
+// The same for a name without an address, in which a digit may follow a slash.
+std::string DottedClassName(std::string_view internal_name);
+
 // `Ljava/lang/String;` gives `java.lang.String`, and `I` gives `int`.
 std::string JavaNameOfDescriptor(std::string_view descriptor);
 

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <mutex>
 
+#include "libtrace/platform/process.h"
 #include "recorder/agent/recorder.h"
 #include "recorder/agent/reports.h"
 #include "recorder/agent/startup.h"
@@ -10,7 +11,6 @@
 #include "recorder/hooks/class_events.h"
 #include "recorder/hooks/jvmti_hooks.h"
 #include "recorder/hooks/natives/identity_hashes.h"
-#include "libtrace/platform/process.h"
 #include "recorder/hooks/natives/native_wrappers.h"
 
 namespace qtrtrace::agent {
@@ -57,13 +57,15 @@ void JNICALL OnVmDeath(jvmtiEnv* /*jvmti*/, JNIEnv* jni) {
 }
 
 // Does what -XX:+ExitOnOutOfMemoryError would have done without telling agents.
-void JNICALL OnResourceExhausted(jvmtiEnv* jvmti, JNIEnv* jni, jint flags, const void* /*reserved*/, const char* description) {
+void JNICALL OnResourceExhausted(jvmtiEnv* jvmti, JNIEnv* jni, jint flags, const void* /*reserved*/,
+                                 const char* description) {
   constexpr int kExitStatus = 3;
   if ((flags & JVMTI_RESOURCE_EXHAUSTED_THREADS) != 0) return;
   static std::mutex first_only;
   first_only.lock();
   OnVmDeath(jvmti, jni);
-  WriteLine(Stream::kOutput, std::string("Terminating due to java.lang.OutOfMemoryError: ") + description);
+  WriteLine(Stream::kOutput,
+            std::string("Terminating due to java.lang.OutOfMemoryError: ") + description);
   std::_Exit(kExitStatus);
 }
 
@@ -111,7 +113,8 @@ void Load(JavaVM* java_vm, const Options& options) {
                                              .can_generate_all_class_hook_events = 1,
                                              .can_generate_native_method_bind_events = 1,
                                              .can_generate_garbage_collection_events = 1,
-                                             .can_retransform_classes = 1, .can_generate_resource_exhaustion_heap_events = 1});
+                                             .can_retransform_classes = 1,
+                                             .can_generate_resource_exhaustion_heap_events = 1});
   recorder = new Recorder(java_vm, jvmti, options);
   if (recorder->vm.jdk > 8) {
     const jvmtiCapabilities early = {.can_generate_early_vmstart = 1,
@@ -127,7 +130,7 @@ void Load(JavaVM* java_vm, const Options& options) {
                                          .VMStart = OnVmStart,
                                          .NativeMethodBind = OnNativeMethodBind,
                                          .ResourceExhausted = OnResourceExhausted,
-.GarbageCollectionStart = OnPauseStart,
+                                         .GarbageCollectionStart = OnPauseStart,
                                          .GarbageCollectionFinish = OnPauseFinish};
   recorder->class_hook.Install(jvmti, callbacks);
   InstallIdentityHashes(recorder->native_parts, recorder->structs.HashCodeFunction());

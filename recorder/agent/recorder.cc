@@ -19,7 +19,8 @@ std::optional<Definitions> Drain(DefinitionQueue& definitions, instrument::Catal
 }  // namespace
 
 Recorder::Recorder(JavaVM* java_vm, jvmtiEnv* jvmti, Options given)
-    : java_vm(java_vm), jvmti(jvmti),
+    : java_vm(java_vm),
+      jvmti(jvmti),
       options(std::move(given)),
       structs(jvmti),
       vm(VmSettings::Apply(jvmti, structs)),
@@ -33,8 +34,8 @@ Recorder::Recorder(JavaVM* java_vm, jvmtiEnv* jvmti, Options given)
                const std::string message =
                    "recording has stopped: " + std::string(reason.message());
                if (!absl::IsAborted(reason)) return ReportError(options, message);
- Report(message);
- ReportEnded(options, trace_path);
+               Report(message);
+               ReportEnded(options, trace_path);
              }),
       guard(output),
       sequencer(clock, pool, output, [this] { return Drain(definitions, catalog); }),
@@ -49,11 +50,14 @@ Recorder::Recorder(JavaVM* java_vm, jvmtiEnv* jvmti, Options given)
       service({java_vm, jvmti, catalog, output, guard, handles, threads, snapshots},
               options.snapshot_seconds,
               [this](bool at_max_size) {
- ReportEnded(options, trace_path);
- if (at_max_size) Report("recording has ended: the trace is near its maximum size"); }),
+                ReportEnded(options, trace_path);
+                if (at_max_size) Report("recording has ended: the trace is near its maximum size");
+              }),
       pauses(structs, clock, sequencer, definitions),
-      class_hook(java_vm, guard, {{options.detail, vm.unsafe_class()}, catalog, index}, code, LinkProbeClass(vm, SharedConstants(tables, options.detail))),
+      class_hook(java_vm, guard, {{options.detail, vm.unsafe_class()}, catalog, index}, code,
+                 LinkProbeClass(vm, SharedConstants(tables, options.detail))),
       probe_parts{jvmti, tables, catalog, index, guard, handles, sites, stores, threads, upcalls},
-      native_parts{jvmti, vm, headers, gate, guard, heap, sites, threads, snapshots, class_hook, probe_parts} {}
+      native_parts{jvmti, vm,      headers,   gate,       guard,      heap,
+                   sites, threads, snapshots, class_hook, probe_parts} {}
 
 }  // namespace qtrtrace::agent

@@ -11,9 +11,11 @@ namespace qtrtrace::agent {
 std::unique_ptr<TraceWriter> CreateTrace(const Options& options, std::string& created) {
   std::filesystem::path path = options.file;
   std::error_code error;
-  const bool replaces = options.force || (!options.force_token.empty() && std::filesystem::remove(options.force_token, error));
+  const bool replaces = options.force || (!options.force_token.empty() &&
+                                          std::filesystem::remove(options.force_token, error));
   // Whoever has the old file open keeps it whole, and a symbolic link leads to the new one.
-  if (replaces && std::filesystem::is_regular_file(path, error)) std::filesystem::remove(std::filesystem::canonical(path, error), error);
+  if (replaces && std::filesystem::is_regular_file(path, error))
+    std::filesystem::remove(std::filesystem::canonical(path, error), error);
   auto writer = TraceWriter::Create(path, {.overwrite = replaces});
   if (options.siblings && absl::IsAlreadyExists(writer.status())) {
     path.replace_extension(std::to_string(CurrentProcessId()) + path.extension().string());

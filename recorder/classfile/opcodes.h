@@ -49,6 +49,8 @@ enum Opcode : uint8_t {
   kLrem = 113,
   kIinc = 132,
   kIfeq = 153,
+  kIfAcmpeq = 165,
+  kIfAcmpne = 166,
   kGoto = 167,
   kJsr = 168,
   kRet = 169,

@@ -17,8 +17,8 @@ bool IsBuiltInLoader(std::string_view class_name) {
          class_name.starts_with("sun/misc/Launcher$");
 }
 
-// The collector's own lists; the stacks of virtual threads, whose frames count as roots; and a cache
-// of what a frame holds, which the VM clears when the stack or the heap runs out.
+// The collector's own lists; the stacks of virtual threads, whose frames count as roots; and a
+// cache of what a frame holds, which the VM clears when the stack or the heap runs out.
 bool IsVmLink(std::string_view qualified_name) {
   return qualified_name == "java.lang.ref.Reference.discovered" ||
          qualified_name == "java.lang.ref.Reference.pending" ||
@@ -99,7 +99,8 @@ void ClassTable::LayOut(JNIEnv* jni, jclass type, ClassInfo& info) const {
   if (error == JVMTI_ERROR_CLASS_NOT_PREPARED) return;
   Check(error, "GetClassFields");
   for (jfieldID id : ids) info.fields.push_back(DescribeField(type, info, id));
-  if (jfieldID id = layout_.UnlistedField(jni, type, info.name); id != nullptr && std::ranges::count(ids, id) == 0) {
+  if (jfieldID id = layout_.UnlistedField(jni, type, info.name);
+      id != nullptr && std::ranges::count(ids, id) == 0) {
     info.fields.push_back(DescribeField(type, info, id));
   }
 
@@ -132,14 +133,14 @@ FieldInfo ClassTable::DescribeField(jclass type, const ClassInfo& info, jfieldID
                      .is_volatile = (access & classfile::kAccVolatile) != 0};
   field.offset = layout_.FieldOffset(id, field.is_static);
   if (classfile::IsReference(field.descriptor)) {
-    field.qualified_name = JavaClassName(info.name) + "." + CleanUtf8(field.name);
+    field.qualified_name = DottedClassName(info.name) + "." + CleanUtf8(field.name);
   }
   return field;
 }
 
 uint32_t ClassTable::TypeOf(ClassInfo& info, jobject instance) {
   if (info.type != kNoIndex) return info.type;
-  Type type = {.name = JavaClassName(info.name),
+  Type type = {.name = DottedClassName(info.name),
                .kind = info.kind,
                .weak_slot = info.weak_slot,
                .class_object = info.is_permanent ? 0 : HandleOfHash(info.hash)};

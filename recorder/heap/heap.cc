@@ -50,10 +50,13 @@ void Heap::Session::RescanAt(jobject base, jlong offset) {
   const Hash holder = Announce(base);
   if (ClassOf(base).kind == TypeKind::kReferenceArray) {
     const uint32_t index = classes().layout().ElementIndex(offset);
-    const Local value(jni_, jni_->GetObjectArrayElement(static_cast<jobjectArray>(base), static_cast<jsize>(index)));
+    const Local value(jni_, jni_->GetObjectArrayElement(static_cast<jobjectArray>(base),
+                                                        static_cast<jsize>(index)));
     log_.LogStore(holder, index, Announce(value), true);
   } else if (const auto [owner, field, first_slot] = FindFieldAt(base, offset); field != nullptr) {
-    const Local value(jni_, field->is_static ? jni_->GetStaticObjectField(static_cast<jclass>(base), field->id) : jni_->GetObjectField(base, field->id));
+    const Local value(jni_, field->is_static
+                                ? jni_->GetStaticObjectField(static_cast<jclass>(base), field->id)
+                                : jni_->GetObjectField(base, field->id));
     log_.LogStore(holder, first_slot + field->slot, Announce(value), false);
   }
   log_.Publish();
@@ -87,7 +90,8 @@ void Heap::Session::Pin(Hash owner, const ClassInfo& owner_type, Hash value) {
 }
 
 void Heap::Session::PinToLoader(jobject loader, Hash value) {
-  loader != nullptr ? Pin(loader, value) : log_.Log(EventKind::kRoot, static_cast<uint32_t>(RootKind::kClass), {value});
+  loader != nullptr ? Pin(loader, value)
+                    : log_.Log(EventKind::kRoot, static_cast<uint32_t>(RootKind::kClass), {value});
 }
 
 uint32_t Heap::Session::SiteOf(jobject object, ClassInfo& type, const Birthplace& birthplace) {
@@ -218,7 +222,7 @@ void Heap::Session::ScanStatics(jclass type, ClassInfo& info, const Birthplace& 
   if (!info.is_laid_out) return;
   if (info.first_static_slot == kNoIndex) {
     info.first_static_slot = AddSlots(info.hash, ClassOf(type).slots.size(), info.statics.size());
-    Statics statics = {HandleOfHash(info.hash), JavaClassName(info.name), info.first_static_slot};
+    Statics statics = {HandleOfHash(info.hash), DottedClassName(info.name), info.first_static_slot};
     for (const FieldInfo* field : info.statics) statics.fields.push_back(field->qualified_name);
     heap_.definitions_.Add(std::move(statics));
   }

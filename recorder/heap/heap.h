@@ -25,8 +25,8 @@ struct Birthplace {
 
 class Heap {
  public:
-  Heap(jvmtiEnv* jvmti, const Headers& headers, SuspensionGate& gate, ClassTable& classes, SharedTables& tables,
-       instrument::Catalog& catalog, DefinitionQueue& definitions)
+  Heap(jvmtiEnv* jvmti, const Headers& headers, SuspensionGate& gate, ClassTable& classes,
+       SharedTables& tables, instrument::Catalog& catalog, DefinitionQueue& definitions)
       : jvmti_(jvmti),
         headers_(headers),
         gate_(gate),
@@ -45,7 +45,12 @@ class Heap {
   class Session {
    public:
     Session(Heap& heap, JNIEnv* jni, ThreadLog& log)
-        : heap_(heap), jni_(jni), log_(log), running_(heap.gate_, jni), busy_(log), lock_(heap.mutex_) {}
+        : heap_(heap),
+          jni_(jni),
+          log_(log),
+          running_(heap.gate_, jni),
+          busy_(log),
+          lock_(heap.mutex_) {}
 
     JNIEnv* jni() const { return jni_; }
     ThreadLog& log() const { return log_; }

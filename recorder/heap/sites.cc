@@ -24,7 +24,7 @@ Method DescribeMethod(jvmtiEnv* jvmti, JNIEnv* jni, jmethodID method) {
   Check(jvmti->GetMethodDeclaringClass(method, &owner), "GetMethodDeclaringClass");
   JvmtiArray<char> source(jvmti);
   jvmti->GetSourceFileName(Local(jni, owner), &source.data);
-  return {JavaClassName(name.owner), CleanUtf8(name.name), CleanUtf8(name.descriptor),
+  return {DottedClassName(name.owner), CleanUtf8(name.name), CleanUtf8(name.descriptor),
           source.data == nullptr ? "" : CleanUtf8(source.data)};
 }
 

@@ -17,8 +17,9 @@ void ClassHook::MoveLast() {
 }
 
 std::optional<std::string> ClassHook::Rewrite(const instrument::ClassRewriter::Input& input) {
-  return rewriter_.Rewrite(
-      input, [&](const auto& method, auto attribute) { code_.Add({input.loader, input.is_hidden}, method, attribute); });
+  return rewriter_.Rewrite(input, [&](const auto& method, auto attribute) {
+    code_.Add({input.loader, input.is_hidden}, method, attribute);
+  });
 }
 
 void JNICALL ClassHook::OnClassFileLoad(jvmtiEnv* jvmti, JNIEnv* /*jni*/, jclass /*redefined*/,
@@ -30,11 +31,14 @@ void JNICALL ClassHook::OnClassFileLoad(jvmtiEnv* jvmti, JNIEnv* /*jni*/, jclass
   ClassHook& hook = *static_cast<ClassHook*>(storage);
   if (jvmti != hook.environment_) return;
   hook.guard_.Run([&] {
-    const bool is_probe_class = loader == nullptr && name != nullptr && name == instrument::kProbeClass;
-    const auto rewritten = is_probe_class ? hook.probe_class_ :
-        hook.Rewrite({{reinterpret_cast<const char*>(bytes), static_cast<size_t>(length)},
-                      name == nullptr ? "a class without a name" : name,
-                      loader == nullptr ? instrument::kBootLoader : HashOf(jvmti, loader)});
+    const bool is_probe_class =
+        loader == nullptr && name != nullptr && name == instrument::kProbeClass;
+    const auto rewritten =
+        is_probe_class
+            ? hook.probe_class_
+            : hook.Rewrite({{reinterpret_cast<const char*>(bytes), static_cast<size_t>(length)},
+                            name == nullptr ? "a class without a name" : name,
+                            loader == nullptr ? instrument::kBootLoader : HashOf(jvmti, loader)});
     if (!rewritten) return;
     *new_length = static_cast<jint>(rewritten->size());
     Check(jvmti->Allocate(*new_length, new_bytes), "Allocate");

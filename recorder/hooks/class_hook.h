@@ -17,7 +17,11 @@ class ClassHook {
  public:
   ClassHook(JavaVM* java_vm, Guard& guard, const instrument::ClassRewriter& rewriter,
             CodeStore& code, std::string probe_class)
-      : java_vm_(java_vm), guard_(guard), rewriter_(rewriter), code_(code), probe_class_(std::move(probe_class)) {}
+      : java_vm_(java_vm),
+        guard_(guard),
+        rewriter_(rewriter),
+        code_(code),
+        probe_class_(std::move(probe_class)) {}
 
   // Sets the environment's callbacks to these and the hook, and takes its local storage. It must be
   // able to retransform classes, which puts it after the agents that cannot.

@@ -45,7 +45,8 @@ thread_local bool is_attached = false;
 bool IsAttachedNativeCode() {
   jmethodID method = nullptr;
   jlocation location = 0;
-  return is_attached && installed.jvmti->GetFrameLocation(nullptr, 0, &method, &location) == JVMTI_ERROR_NO_MORE_FRAMES;
+  return is_attached && installed.jvmti->GetFrameLocation(nullptr, 0, &method, &location) ==
+                            JVMTI_ERROR_NO_MORE_FRAMES;
 }
 
 template <auto kMember>
@@ -65,7 +66,8 @@ Reference Received(JNIEnv* jni, Reference local, Origin origin) {
     NativeFrames& frames = thread.native_frames();
     const Hash hash = installed.threads->OpenSession(jni).Announce(
         local, {origin == Origin::kAllocated ? frames.location() : 0, origin});
-    frames.in_native_method() || IsAttachedNativeCode() ? frames.Hold(local, hash) : thread.log().Release(hash);
+    frames.in_native_method() || IsAttachedNativeCode() ? frames.Hold(local, hash)
+                                                        : thread.log().Release(hash);
   });
   return local;
 }
@@ -232,7 +234,8 @@ void InstallJniHooks(JavaVM* java_vm, jvmtiEnv* jvmti, Guard& guard, Threads& th
               &Table::NewDoubleArray, &Table::NewDirectByteBuffer, &Table::ToReflectedMethod,
               &Table::ToReflectedField>(table);
   HookResults<Origin::kDiscovered, &Table::GetObjectField, &Table::GetStaticObjectField,
-              &Table::GetObjectArrayElement, &Table::NewLocalRef, &Table::ExceptionOccurred, &Table::FindClass, &Table::DefineClass, &Table::GetObjectClass, &Table::GetSuperclass,
+              &Table::GetObjectArrayElement, &Table::NewLocalRef, &Table::ExceptionOccurred,
+              &Table::FindClass, &Table::DefineClass, &Table::GetObjectClass, &Table::GetSuperclass,
               &Table::CallObjectMethodV, &Table::CallObjectMethodA, &Table::CallStaticObjectMethodV,
               &Table::CallStaticObjectMethodA, &Table::CallNonvirtualObjectMethodV,
               &Table::CallNonvirtualObjectMethodA>(table);
@@ -257,7 +260,8 @@ void InstallJniHooks(JavaVM* java_vm, jvmtiEnv* jvmti, Guard& guard, Threads& th
   original_invocation = java_vm->functions;
   static JNIInvokeInterface_ invocation = *original_invocation;
   invocation.AttachCurrentThread = Attach<&JNIInvokeInterface_::AttachCurrentThread>;
-  invocation.AttachCurrentThreadAsDaemon = Attach<&JNIInvokeInterface_::AttachCurrentThreadAsDaemon>;
+  invocation.AttachCurrentThreadAsDaemon =
+      Attach<&JNIInvokeInterface_::AttachCurrentThreadAsDaemon>;
   java_vm->functions = &invocation;
   is_attached = true;
 }

@@ -18,10 +18,12 @@ struct {
 } suspension;
 
 // A thread that suspends itself must not keep others from the gate.
-jvmtiError Suspend(jvmtiEnv* jvmti, std::span<const jthread> threads, absl::FunctionRef<jvmtiError()> suspend) {
+jvmtiError Suspend(jvmtiEnv* jvmti, std::span<const jthread> threads,
+                   absl::FunctionRef<jvmtiError()> suspend) {
   JNIEnv* jni = nullptr;
   if (suspension.java_vm->GetEnv(reinterpret_cast<void**>(&jni), JNI_VERSION_1_2) != JNI_OK ||
-      std::ranges::any_of(threads, [&](jthread thread) { return IsCurrentThread(jvmti, jni, thread); })) {
+      std::ranges::any_of(threads,
+                          [&](jthread thread) { return IsCurrentThread(jvmti, jni, thread); })) {
     return suspend();
   }
   jvmtiError error = JVMTI_ERROR_NONE;
@@ -33,13 +35,16 @@ jvmtiError JNICALL SuspendThread(jvmtiEnv* jvmti, jthread thread) {
   return Suspend(jvmti, {&thread, 1}, [&] { return suspension.suspend_thread(jvmti, thread); });
 }
 
-jvmtiError JNICALL SuspendThreadList(jvmtiEnv* jvmti, jint count, const jthread* threads, jvmtiError* results) {
+jvmtiError JNICALL SuspendThreadList(jvmtiEnv* jvmti, jint count, const jthread* threads,
+                                     jvmtiError* results) {
   return Suspend(jvmti, {threads, threads == nullptr ? 0 : static_cast<size_t>(std::max(count, 0))},
                  [&] { return suspension.suspend_list(jvmti, count, threads, results); });
 }
 
-jvmtiError JNICALL SuspendAllVirtualThreads(jvmtiEnv* jvmti, jint count, const jthread* exceptions) {
-  return Suspend(jvmti, {}, [&] { return suspension.suspend_virtual_threads(jvmti, count, exceptions); });
+jvmtiError JNICALL SuspendAllVirtualThreads(jvmtiEnv* jvmti, jint count,
+                                            const jthread* exceptions) {
+  return Suspend(jvmti, {},
+                 [&] { return suspension.suspend_virtual_threads(jvmti, count, exceptions); });
 }
 
 }  // namespace

@@ -35,7 +35,7 @@ jclass JNICALL ProbeClassNamed(JNIEnv* jni, jclass probe_class, jstring name) {
   if (name == nullptr || jni->GetStringLength(name) != kLength) return nullptr;
   char16_t text[kLength];
   jni->GetStringRegion(name, 0, kLength, reinterpret_cast<jchar*>(text));
-  return std::ranges::equal(text, JavaClassName(instrument::kProbeClass)) ? probe_class : nullptr;
+  return std::ranges::equal(text, DottedClassName(instrument::kProbeClass)) ? probe_class : nullptr;
 }
 
 struct SlowPaths : ProbeParts {
@@ -163,7 +163,8 @@ struct SlowPaths : ProbeParts {
   jint ResolveOffset(Heap::Session& session, jobject base, jlong offset) const {
     const auto [owner, field, first_slot] = session.FindFieldAt(base, offset);
     const uint32_t op = field == nullptr ? kNotASlot : StoreOp(field, first_slot) | kRecordBit;
-    tables.AddPair((owner->hash == session.Announce(base) ? kStaticOffsetKey : kOffsetKey) | offset, owner->hash, op);
+    tables.AddPair((owner->hash == session.Announce(base) ? kStaticOffsetKey : kOffsetKey) | offset,
+                   owner->hash, op);
     return static_cast<jint>(op);
   }
 

@@ -14,7 +14,8 @@ bool IsHiddenSuffix(jvmtiEnv* jvmti, jclass type, std::string_view suffix) {
   if (suffix.starts_with('.')) return true;
   if (suffix.starts_with("/0x")) return suffix.size() == kAddressLength;
   Hash number = 0;
-  return absl::SimpleAtoi({suffix.data() + 1, suffix.size() - 1}, &number) && number == HashOf(jvmti, type);
+  return absl::SimpleAtoi({suffix.data() + 1, suffix.size() - 1}, &number) &&
+         number == HashOf(jvmti, type);
 }
 
 }  // namespace
@@ -24,7 +25,8 @@ ClassName ClassName::Of(jvmtiEnv* jvmti, jclass type) {
   Check(jvmti->GetClassSignature(type, &signature.data, nullptr), "GetClassSignature");
   ClassName result = {std::string(classfile::ClassNameOf(signature.data))};
   const size_t suffix = result.name.find_last_of("./");
-  if (suffix != std::string::npos && IsHiddenSuffix(jvmti, type, std::string_view(result.name).substr(suffix))) {
+  if (suffix != std::string::npos &&
+      IsHiddenSuffix(jvmti, type, std::string_view(result.name).substr(suffix))) {
     result.is_hidden = true;
     result.name.erase(suffix, result.name.find(';', suffix) - suffix);
   }

@@ -10,7 +10,8 @@ ObjectLayout::ObjectLayout(const VmStructs& structs, const VmSettings& vm)
 
 jfieldID ObjectLayout::UnlistedField(JNIEnv* jni, jclass type, std::string_view class_name) const {
   if (vm_.jdk != 8 || class_name != "java/lang/Throwable") return nullptr;
-  return Found(jni->GetFieldID(type, "backtrace", "Ljava/lang/Object;"), jni, "Throwable.backtrace");
+  return Found(jni->GetFieldID(type, "backtrace", "Ljava/lang/Object;"), jni,
+               "Throwable.backtrace");
 }
 
 // The id of an instance field is its offset and two flags; a static's points to a record.

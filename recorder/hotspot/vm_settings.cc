@@ -105,9 +105,12 @@ class FlagTable {
 // Archived classes have no probes, and rewritten ones must not be archived.
 void TurnOffSharing(const VmStructs& structs, const FlagTable& flags) {
   const std::string_view mode = flags.GetText("AOTMode");
-  const char* writer = !flags.GetText("AOTCacheOutput").empty() ? "AOTCacheOutput" : mode == "record" || mode == "create" ? "AOTMode" : nullptr;
+  const char* writer = !flags.GetText("AOTCacheOutput").empty() ? "AOTCacheOutput"
+                       : mode == "record" || mode == "create"   ? "AOTMode"
+                                                                : nullptr;
   if (writer != nullptr) {
-    throw std::runtime_error(absl::StrCat("a recorded JVM cannot write an AOT cache; leave out -XX:", writer));
+    throw std::runtime_error(
+        absl::StrCat("a recorded JVM cannot write an AOT cache; leave out -XX:", writer));
   }
   for (const char* name : {"UseSharedSpaces", "RequireSharedSpaces", "AutoCreateSharedArchive"}) {
     // From JDK 19 the first is a variable, and no flag.

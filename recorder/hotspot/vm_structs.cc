@@ -27,7 +27,9 @@ VmStructs::VmStructs(jvmtiEnv* jvmti)
   hash_code_ = Symbol("JVM_IHashCode");
 }
 
-const void* VmStructs::Symbol(const char* name) const { return library_ ? library_->FindSymbol(name) : nullptr; }
+const void* VmStructs::Symbol(const char* name) const {
+  return library_ ? library_->FindSymbol(name) : nullptr;
+}
 
 uint64_t VmStructs::Exported(const char* symbol) const {
   const void* address = Symbol(symbol);

@@ -74,8 +74,8 @@ std::optional<std::string> ClassRewriter::Rewrite(const Input& input, MethodVisi
     if (!input.is_hidden) index_.Add(file.name(), std::move(facts));
     return file.Encode();
   } catch (const FormatError& error) {
-    catalog_.Add(
-        Gap{JavaClassName(input.name), std::string("the class is not recorded: ") + error.what()});
+    catalog_.Add(Gap{DottedClassName(input.name),
+                     std::string("the class is not recorded: ") + error.what()});
     return std::nullopt;
   }
 }

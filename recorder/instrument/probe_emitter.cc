@@ -368,7 +368,7 @@ void ProbeEmitter::PushClass(uint16_t constant) {
 uint32_t ProbeEmitter::MethodIndex() {
   if (method_index_ == kNoIndex) {
     method_index_ = context_.catalog.Add(
-        Method{.class_name = JavaClassName(body_.file.name()),
+        Method{.class_name = DottedClassName(body_.file.name()),
                .name = CleanUtf8(body_.name),
                .descriptor = CleanUtf8(body_.file.pool.Utf8(body_.member.descriptor)),
                .source_file = CleanUtf8(context_.source_file)});

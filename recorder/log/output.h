@@ -33,7 +33,8 @@ class Output {
   // Is called at most once, when writing has stopped early. Aborted means at the maximum size.
   using OnStop = std::function<void(const absl::Status&)>;
 
-  Output(uint64_t max_bytes, BlockPool& pool, OnStop on_stop) : max_bytes_(max_bytes), pool_(pool), on_stop_(std::move(on_stop)) {}
+  Output(uint64_t max_bytes, BlockPool& pool, OnStop on_stop)
+      : max_bytes_(max_bytes), pool_(pool), on_stop_(std::move(on_stop)) {}
 
   // Until then, batches wait. Call it once, before Finish.
   void Begin(std::unique_ptr<TraceWriter> writer);

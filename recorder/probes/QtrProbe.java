@@ -18,7 +18,7 @@ public final class QtrProbe {
   private static long STACK_LOW, STACK_HIGH, OWNER_ID, PENDING_TOP, PENDING;
   private static long STORE_OWNERS, ADDRESS_BYTES, STORING, LOCK_COUNT, LOCKS, LAST_HOLDER, LAST_EPOCH;
   private static long CAPTURE_LOCATION, PAIR_MULTIPLIER;
-  private static int FIRST_MIXED, FIRST_FACTOR, SECOND_FACTOR, FIRST_INVERSE, SECOND_INVERSE;
+  private static int FIRST_MIXED, MIX_FACTOR, MIX_INVERSE;
   private static int HASH_MASK, HASH_SHIFT, LOCKING_MOVES_HEADER, RECORDS_USES;
   private static int PENDING_MASK, PAIR_MASK, MONITOR_SHIFT;
   private static int STRIPE_SHIFT, SHARED, GROUP_MASK, LANE_COUNT, LANE_SHIFT, SEVERAL_HOLDERS;
@@ -720,7 +720,7 @@ public final class QtrProbe {
     int value = getInt(state + NEXT_HANDLE);
     if (value == getInt(state + HANDLE_LIMIT)) value = takeHandles();
     putInt(state + NEXT_HANDLE, value + 1);
-    do value = fold(fold(value * FIRST_FACTOR) * SECOND_FACTOR) & HASH_MASK;
+    do value = fold(fold(fold(value * MIX_FACTOR) * MIX_FACTOR) * MIX_FACTOR) & HASH_MASK;
     while (value < FIRST_MIXED);
     return value;
   }
@@ -728,7 +728,7 @@ public final class QtrProbe {
   @QtrForceInline
   private static int handleOf(int value) {
     if (value < FIRST_MIXED) return value;
-    do value = fold(fold(value) * SECOND_INVERSE) * FIRST_INVERSE & HASH_MASK;
+    do value = fold(fold(fold(value) * MIX_INVERSE) * MIX_INVERSE) * MIX_INVERSE & HASH_MASK;
     while (value < FIRST_MIXED);
     return value;
   }

@@ -10,21 +10,27 @@ namespace qtrtrace::agent {
 namespace {
 
 // Hidden classes share their names, but are never redefined, which would renumber constants.
-size_t Fingerprint(const CodeStore::Owner& owner, const classfile::MemberRef& method, std::string_view bytecode) {
+size_t Fingerprint(const CodeStore::Owner& owner, const classfile::MemberRef& method,
+                   std::string_view bytecode) {
   return owner.is_hidden ? absl::HashOf(method.name, method.descriptor, bytecode)
-                         : absl::HashOf(owner.loader, method.owner, method.name, method.descriptor, bytecode.size());
+                         : absl::HashOf(owner.loader, method.owner, method.name, method.descriptor,
+                                        bytecode.size());
 }
 
 }  // namespace
 
-void CodeStore::Add(const Owner& owner, const classfile::MemberRef& method, std::string_view code_attribute) {
+void CodeStore::Add(const Owner& owner, const classfile::MemberRef& method,
+                    std::string_view code_attribute) {
   constexpr size_t kBytecodeStart = 8;
-  const size_t fingerprint = Fingerprint(owner, method, code_attribute.substr(kBytecodeStart, classfile::BytecodeLength(code_attribute)));
+  const size_t fingerprint =
+      Fingerprint(owner, method,
+                  code_attribute.substr(kBytecodeStart, classfile::BytecodeLength(code_attribute)));
   const std::lock_guard lock(mutex_);
   by_fingerprint_[fingerprint] = classfile::ControlFlowBytes(code_attribute);
 }
 
-std::string CodeStore::Find(const Owner& owner, const classfile::MemberRef& method, std::string_view bytecode) const {
+std::string CodeStore::Find(const Owner& owner, const classfile::MemberRef& method,
+                            std::string_view bytecode) const {
   const std::lock_guard lock(mutex_);
   const auto found = by_fingerprint_.find(Fingerprint(owner, method, bytecode));
   return found == by_fingerprint_.end() ? "" : found->second;
@@ -49,7 +55,10 @@ FrameLiveness::Analysis FrameLiveness::Analyse(jmethodID method) const {
   const Local scope(jni_, type);
   const MethodName name = MethodName::Of(jvmti_, jni_, method);
   Analysis analysis = {.is_probe = name.owner == instrument::kProbeClass};
-  const std::string bytes = store_.Find({LoaderOf(jvmti_, jni_, type), ClassName::Of(jvmti_, type).is_hidden}, {name.owner, name.name, name.descriptor}, {reinterpret_cast<const char*>(bytecode.data), static_cast<size_t>(bytecode.size)});
+  const std::string bytes = store_.Find(
+      {LoaderOf(jvmti_, jni_, type), ClassName::Of(jvmti_, type).is_hidden},
+      {name.owner, name.name, name.descriptor},
+      {reinterpret_cast<const char*>(bytecode.data), static_cast<size_t>(bytecode.size)});
   if (bytes.empty()) return analysis;
   analysis.code = classfile::DecodeControlFlow(bytes);
   try {

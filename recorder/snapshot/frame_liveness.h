@@ -24,7 +24,8 @@ class CodeStore {
   // These two are thread-safe.
   void Add(const Owner& owner, const classfile::MemberRef& method, std::string_view code_attribute);
   // Empty if the method was not rewritten.
-  std::string Find(const Owner& owner, const classfile::MemberRef& method, std::string_view bytecode) const;
+  std::string Find(const Owner& owner, const classfile::MemberRef& method,
+                   std::string_view bytecode) const;
 
  private:
   mutable std::mutex mutex_;

@@ -64,7 +64,8 @@ void ServiceThread::EndTrace(JNIEnv* jni, bool at_max_size) {
   is_ending_ = true;
   if (parts_.output.stopped()) return;
   parts_.guard.Run([&] {
-    if (at_max_size) parts_.catalog.Add(Gap{"the rest of the run", "recording ended at its maximum size"});
+    if (at_max_size)
+      parts_.catalog.Add(Gap{"the rest of the run", "recording ended at its maximum size"});
     parts_.snapshots.Take(jni, Snapshots::Kind::kFinal);
   });
   if (parts_.output.Finish()) on_complete_(at_max_size);
@@ -73,7 +74,8 @@ void ServiceThread::EndTrace(JNIEnv* jni, bool at_max_size) {
 void ServiceThread::EndTraceFromOutside() {
   constexpr std::chrono::seconds kPatience(10);
   wants_end_ = true;
-  for (const auto deadline = Clock::now() + kPatience; !is_ending_ && !parts_.output.stopped() && Clock::now() < deadline;) {
+  for (const auto deadline = Clock::now() + kPatience;
+       !is_ending_ && !parts_.output.stopped() && Clock::now() < deadline;) {
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
   const std::lock_guard until_ended(end_mutex_);
@@ -94,7 +96,10 @@ void ServiceThread::Run(JNIEnv* jni) {
     const Clock::time_point start = Clock::now();
     const bool is_full = start >= next_full;
     if (recycles) {
-      parts_.guard.Run([&] { parts_.snapshots.Exclude(jni, [&] { RecycleHandles(parts_.java_vm, jni, parts_.threads, parts_.handles); }); });
+      parts_.guard.Run([&] {
+        parts_.snapshots.Exclude(
+            jni, [&] { RecycleHandles(parts_.java_vm, jni, parts_.threads, parts_.handles); });
+      });
       continue;
     }
     if (wants_end_) EndTrace(jni);

@@ -73,9 +73,11 @@ void Snapshots::Take(JNIEnv* jni, Kind kind) {
   // Halting any earlier could stop a thread that JVMTI waits for.
   const std::vector<Root> roots = parts_.roots.Find(jni, [this] { parts_.clock.Halt(); });
   if (!AwaitBusyThreads(log) && kind != Kind::kFinal) {
-    // Those of the roots alone only matter if the trace is cut, and then it says how far it is sure.
+    // Those of the roots alone only matter if the trace is cut, and then it says how far it is
+    // sure.
     if (kind == Kind::kFull && !std::exchange(has_skipped_, true)) {
-      parts_.catalog.Add(Gap{"some of the snapshots that were asked for", "a thread stayed in a native method that changes the heap"});
+      parts_.catalog.Add(Gap{"some of the snapshots that were asked for",
+                             "a thread stayed in a native method that changes the heap"});
     }
     return;
   }
@@ -125,7 +127,7 @@ void Snapshots::ReportIfMissed(jclass type, const ClassInfo& info) const {
       info.name == instrument::kProbeClass || parts_.index.Contains(info.loader, info.name)) {
     return;
   }
-  parts_.catalog.Add(Gap{JavaClassName(info.name), "the class was loaded without probes"});
+  parts_.catalog.Add(Gap{DottedClassName(info.name), "the class was loaded without probes"});
 }
 
 // A busy thread may be waiting for one that has halted, so this gives up after a while.

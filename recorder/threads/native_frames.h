@@ -31,7 +31,8 @@ class NativeFrames {
   // `local` is null for an argument, which is held until the method returns.
   void Hold(jobject local, Hash object) {
     // Some JNI functions are built on others, and hand on their reference.
-    const bool is_held = local != nullptr && !held_.empty() && held_.back().local == local && held_.back().object == object;
+    const bool is_held = local != nullptr && !held_.empty() && held_.back().local == local &&
+                         held_.back().object == object;
     if (!is_held) held_.push_back({local, object});
   }
   void Drop(jobject local, ThreadLog& log);

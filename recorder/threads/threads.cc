@@ -11,7 +11,10 @@ namespace {
 thread_local ThreadContext* this_thread_context = nullptr;
 
 jfieldID StateField(Heap::Session& session, jthread thread) {
-  return session.ClassOf(thread).FindAncestor("java/lang/Thread")->FindField(instrument::kThreadStateField, "J")->id;
+  return session.ClassOf(thread)
+      .FindAncestor("java/lang/Thread")
+      ->FindField(instrument::kThreadStateField, "J")
+      ->id;
 }
 
 void SetStateField(Heap::Session& session, jthread thread, const ProbeState* state) {

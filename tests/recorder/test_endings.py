@@ -8,16 +8,16 @@ import time
 
 import pytest
 from project import BIN, run
-from recording import AGENT, compiled, java, objects, record, replay, verified
+from recording import AGENT, compiled, java, jdks, objects, record, replay, verified
 
 
 def fates(trace):
     return {row["type"]: row["fate"] for row in objects(trace, "--type=Ending$*")}
 
 
-def waiting(tmp_path, trace, *flags, then="wait"):
+def waiting(tmp_path, trace, *flags):
     agent = f"-agentpath:{AGENT}=file={trace}"
-    command = [java(), agent, *flags, *compiled(tmp_path, "Ending"), "Ending", then]
+    command = [java(), agent, *flags, *compiled(tmp_path, "Ending"), "Ending", "wait"]
     program = subprocess.Popen(
         command,
         stdin=subprocess.PIPE,
@@ -47,22 +47,72 @@ def test_a_polite_signal_gives_a_complete_trace(number, tmp_path):
     assert fates(trace) == {"Ending$Kept": "outlived", "Ending$Dropped": "died"}
 
 
-@pytest.mark.parametrize("ending", ["kill", "crash", "out of memory"])
+@pytest.mark.parametrize("ending", ["kill", "crash"])
 def test_an_idle_thread_is_on_disk_before_a_sudden_end(ending, tmp_path):
     trace = tmp_path / "t.qtr"
     expected = {"Ending$Kept": "unknown", "Ending$Dropped": "died"}
-    flags = ["-Xmx64m", "-XX:+ExitOnOutOfMemoryError", "-XX:-CreateCoredumpOnCrash"]
-    with waiting(tmp_path, trace, *flags, then="exhaust") as program:
+    flags = ["-XX:-CreateCoredumpOnCrash"]
+    with waiting(tmp_path, trace, *flags) as program:
         deadline = time.monotonic() + 60
         while fates(trace) != expected and time.monotonic() < deadline:
             time.sleep(0.3)
-        if ending == "out of memory":
-            assert b"OutOfMemoryError" in program.communicate(b"go")[0]
-        else:
-            program.send_signal(signal.SIGKILL if ending == "kill" else signal.SIGSEGV)
+        program.send_signal(signal.SIGKILL if ending == "kill" else signal.SIGSEGV)
         assert program.wait() != 0
     assert not replay("summary", trace)["complete"]
     assert fates(trace) == expected
+
+
+@pytest.mark.parametrize("jdk", jdks(quick=[8, 17, 25]))
+@pytest.mark.parametrize("flag", ["-XX:+UseG1GC", "-XX:+ExitOnOutOfMemoryError"])
+def test_a_full_heap_gives_a_complete_trace(tmp_path, jdk, flag):
+    trace = tmp_path / "t.qtr"
+    command = [java(jdk), "-Xmx16m", flag, *compiled(tmp_path, "Ending", jdk=jdk), "Ending", "fill"]
+    plain, done = run(*command), record(trace, *command)
+    assert done.returncode == plain.returncode != 0
+    assert done.stdout.splitlines()[-1] == plain.stdout.splitlines()[-1]
+    assert "qtr-record" not in done.stderr
+    verified(trace)
+    assert 8 << 20 < replay("summary", trace)["peak_live_bytes"] < 16 << 20
+
+
+def test_a_killed_jvm_is_named(tmp_path):
+    command = [
+        java(),
+        "-XX:OnOutOfMemoryError=kill -9 %p",
+        "-Xmx16m",
+        *compiled(tmp_path, "Ending"),
+    ]
+    done = record(tmp_path / "t.qtr", *command, "Ending", "fill")
+    assert done.returncode == -signal.SIGKILL
+    assert f"{tmp_path}/t.qtr is not complete" in done.stderr
+
+
+@pytest.mark.parametrize("jdk", jdks(quick=[8, 17]))
+@pytest.mark.parametrize("closed", [">&-", "<&- >&-", "<&- >&- 2>&-"])
+def test_closed_streams_stay_out_of_the_trace(tmp_path, jdk, closed):
+    trace = tmp_path / "t.qtr"
+    script = ["sh", "-c", f'exec "$@" {closed}', "sh"]
+    command = [java(jdk), *compiled(tmp_path, "Ending", jdk=jdk), "Ending", "churn"]
+    assert run(*script, BIN / "qtr-record", "-o", trace, "--", *command).returncode == 0
+    verified(trace)
+
+
+@pytest.mark.parametrize("flag", ["-Xbogus", "-Xmx1k", "--add-modules=missing"])
+def test_a_jvm_that_cannot_start_replaces_no_trace(tmp_path, flag):
+    trace = tmp_path / "t.qtr"
+    trace.write_text("precious")
+    assert record(trace, java(), flag, "-version").returncode == 1
+    assert os.listdir(tmp_path) == ["t.qtr"]
+    assert trace.read_text() == "precious"
+
+
+def test_force_replaces_what_a_link_leads_to(tmp_path):
+    target, link = tmp_path / "target.qtr", tmp_path / "link.qtr"
+    target.write_text("old")
+    link.symlink_to(target)
+    assert record(link, java(), "-version").returncode == 0
+    assert link.is_symlink()
+    verified(target)
 
 
 def test_the_program_outlasts_a_write_error(tmp_path):

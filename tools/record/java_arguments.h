@@ -15,7 +15,8 @@ inline constexpr const char* kAgentVariable = "QTRTRACE_AGENT";
 // The JDK's tools, such as javac, hand arguments with this prefix to their JVM.
 inline constexpr std::string_view kToolPrefix = "-J";
 
-// Calls `visit(index, option)` for the options before the main class. `arguments[0]` is the program.
+// Calls `visit(index, option)` for the options before the main class. `arguments[0]` is the
+// program.
 template <typename Arguments, typename Visit>
 void ForEachJvmOption(const Arguments& arguments, Visit visit) {
   constexpr auto kOptionsWithValue = std::to_array<std::string_view>(
@@ -43,7 +44,9 @@ size_t AgentPosition(const Arguments& arguments) {
       std::to_array<std::string_view>({"-agentpath:", "-agentlib:", "-javaagent:", "-Xrun"});
   size_t position = 1;
   ForEachJvmOption(arguments, [&](size_t index, std::string_view option) {
-    if (std::ranges::any_of(kAgentPrefixes, [&](auto prefix) { return option.starts_with(prefix); })) position = index + 1;
+    if (std::ranges::any_of(kAgentPrefixes,
+                            [&](auto prefix) { return option.starts_with(prefix); }))
+      position = index + 1;
   });
   return position;
 }

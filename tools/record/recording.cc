@@ -61,9 +61,12 @@ absl::Status CheckOptions(const RecordOptions& options) {
   // HotSpot refuses this before it loads the agent, and without naming it.
   constexpr std::string_view kArchiving = "-XX:ArchiveClassesAtExit";
   bool archives = false;
-  ForEachJvmOption(options.command, [&](size_t /*index*/, std::string_view option) { archives |= option.starts_with(kArchiving); });
+  ForEachJvmOption(options.command, [&](size_t /*index*/, std::string_view option) {
+    archives |= option.starts_with(kArchiving);
+  });
   if (archives) {
-    return absl::InvalidArgumentError("a recorded JVM cannot write a class archive; leave out " + std::string(kArchiving));
+    return absl::InvalidArgumentError("a recorded JVM cannot write a class archive; leave out " +
+                                      std::string(kArchiving));
   }
   for (const char* library : {kAgentLibrary, kPreloadLibrary}) {
     const fs::path path = options.library_dir / library;
@@ -140,7 +143,8 @@ absl::StatusOr<std::unique_ptr<Recording>> Recording::Prepare(const RecordOption
     recording->force_token_ = *token;
   }
 
-  absl::Status status = recording->Inject(options, AgentArgument(options, output, *status_file, recording->force_token_));
+  absl::Status status = recording->Inject(
+      options, AgentArgument(options, output, *status_file, recording->force_token_));
   if (status.ok() && !options.with.empty()) {
     status = recording->is_direct()
                  ? recording->logs_.Enable(options.with, status_file->string() + ".logs",

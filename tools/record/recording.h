@@ -37,7 +37,7 @@ struct RecordOptions {
 };
 
 struct RecordOutcome {
-  std::vector<std::filesystem::path> traces;  // In the order in which they were begun.
+  std::vector<std::filesystem::path> traces;      // In the order in which they were begun.
   std::vector<std::filesystem::path> incomplete;  // Those of them that have not been ended.
   // NotFound if no JVM was reached; Aborted, with the agent's words, if a recording failed.
   absl::Status status;

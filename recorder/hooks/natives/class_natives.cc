@@ -79,7 +79,8 @@ void DefineModule(NativeCall& call) {
   AfterSuccess(call, [&](Heap::Session& session) {
     jobject module = call.Argument<jobject>(1);
     const Hash defined = session.Announce(module);
-    const FieldInfo* loader = session.ClassOf(module).FindField("loader", "Ljava/lang/ClassLoader;");
+    const FieldInfo* loader =
+        session.ClassOf(module).FindField("loader", "Ljava/lang/ClassLoader;");
     session.PinToLoader(Local(call.jni(), call.jni()->GetObjectField(module, loader->id)), defined);
   });
 }

@@ -13,12 +13,15 @@ jint JNICALL HashCode(JNIEnv* jni, jobject object) {
   if (object == nullptr || !hashing_parts->guard.is_recording()) return vm_hash(jni, object);
   std::optional<Hash> hash = hashing_parts->headers.Peek(jni, object);
   if (hash == 0) {
-    hash = hashing_parts->guard.Run([&] { return hashing_parts->threads.OpenSession(jni).Announce(object); });
+    hash = hashing_parts->guard.Run(
+        [&] { return hashing_parts->threads.OpenSession(jni).Announce(object); });
   }
   return hash.value_or(0) != 0 ? static_cast<jint>(*hash) : vm_hash(jni, object);
 }
 
-jint JNICALL IdentityHashCode(JNIEnv* jni, jclass /*system*/, jobject object) { return HashCode(jni, object); }
+jint JNICALL IdentityHashCode(JNIEnv* jni, jclass /*system*/, jobject object) {
+  return HashCode(jni, object);
+}
 
 }  // namespace
 

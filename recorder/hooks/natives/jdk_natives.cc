@@ -36,7 +36,8 @@ void SetArrayElement(NativeCall& call) {
   const jint index = call.Argument<jint>(2);
   StoreInOrder(call, array, index, [&](Heap::Session& session) {
     if (session.ClassOf(array).kind != TypeKind::kReferenceArray) return;
-    session.log().LogStore(session.Announce(array), index, session.Announce(call.Argument<jobject>(3)), true);
+    session.log().LogStore(session.Announce(array), index,
+                           session.Announce(call.Argument<jobject>(3)), true);
   });
 }
 
@@ -54,20 +55,23 @@ void StoreUnsafely(NativeCall& call) {
 
 // The VM keeps the target of an upcall stub in a global reference of its own.
 struct UpcallStubs {
-  static inline absl::flat_hash_map<jlong, Hash>& targets = *new absl::flat_hash_map<jlong, Hash>();  // By address; use in a session.
+  static inline absl::flat_hash_map<jlong, Hash>& targets =
+      *new absl::flat_hash_map<jlong, Hash>();  // By address; use in a session.
 
   // (MethodHandle target, ...), returning the address.
   static void Make(NativeCall& call) {
     call.Proceed();
     AfterSuccess(call, [&](Heap::Session& session) {
-      Log(session, EventKind::kRoot, targets[call.result<jlong>()] = session.Announce(call.Argument<jobject>(1)));
+      Log(session, EventKind::kRoot,
+          targets[call.result<jlong>()] = session.Announce(call.Argument<jobject>(1)));
     });
   }
 
   // (long address). It may be given out again as soon as it is free.
   static void Free(NativeCall& call) {
     AfterSuccess(call, [&](Heap::Session& session) {
-      if (const auto stub = targets.extract(call.Argument<jlong>(1))) Log(session, EventKind::kUnroot, stub.mapped());
+      if (const auto stub = targets.extract(call.Argument<jlong>(1)))
+        Log(session, EventKind::kUnroot, stub.mapped());
     });
     call.Proceed();
   }
@@ -104,7 +108,9 @@ bool Is(const MethodName& method, std::string_view owner, std::string_view name)
 }
 
 bool IsUnsafeStore(const MethodName& method, const VmSettings& vm) {
-  return method.owner == vm.unsafe_class() && method.descriptor.starts_with("(Ljava/lang/Object;JLjava/lang/Object;") && !method.name.starts_with("copy");
+  return method.owner == vm.unsafe_class() &&
+         method.descriptor.starts_with("(Ljava/lang/Object;JLjava/lang/Object;") &&
+         !method.name.starts_with("copy");
 }
 
 bool StaysUnwrapped(const MethodName& method) {
@@ -130,7 +136,8 @@ bool StaysUnwrapped(const MethodName& method) {
 }
 
 bool WritesArguments(const MethodName& method) {
-  if (Is(method, "java/lang/Class", "initClassName") || Is(method, "java/lang/Class", "getName0")) return true;
+  if (Is(method, "java/lang/Class", "initClassName") || Is(method, "java/lang/Class", "getName0"))
+    return true;
   if (method.owner == "java/lang/invoke/MethodHandleNatives")
     return !method.name.starts_with("staticField");
   return IsOneOf(method.owner,
@@ -143,7 +150,9 @@ bool WritesArguments(const MethodName& method) {
 }  // namespace
 
 NativeRule RuleFor(const MethodName& method, const VmSettings& vm) {
-  const auto is = [&](std::string_view owner, std::string_view name) { return Is(method, owner, name); };
+  const auto is = [&](std::string_view owner, std::string_view name) {
+    return Is(method, owner, name);
+  };
   if (is("java/lang/ClassLoader", "defineClass0") &&
       method.descriptor.ends_with("ZILjava/lang/Object;)Ljava/lang/Class;")) {
     return {.around = DefineLookupClass};
@@ -171,9 +180,11 @@ NativeRule RuleFor(const MethodName& method, const VmSettings& vm) {
   if (is("java/lang/Thread", "stop0")) return {.around = StopBetweenStores};
   if (is("java/lang/Thread", "getStackTrace0")) return {.around = HideProbesInStack};
   if (is("java/lang/Thread", "dumpThreads")) return {.around = HideProbesInStacks};
-  if (is("sun/management/ThreadImpl", "getThreadInfo1")) return {.writes_arguments = true, .around = HideProbesInFilledInfos};
+  if (is("sun/management/ThreadImpl", "getThreadInfo1"))
+    return {.writes_arguments = true, .around = HideProbesInFilledInfos};
   if (is("sun/management/ThreadImpl", "dumpThreads0")) {
-    return {.around = method.descriptor.starts_with("([JZZI)") ? HideProbesInLimitedInfos : HideProbesInReturnedInfos};
+    return {.around = method.descriptor.starts_with("([JZZI)") ? HideProbesInLimitedInfos
+                                                               : HideProbesInReturnedInfos};
   }
   if (is("java/lang/System", "registerNatives")) return {.around = RegisterProbesToo};
   if (is("sun/instrument/InstrumentationImpl", "setHasRetransformableTransformers")) {

@@ -52,13 +52,15 @@ ffi_type* FfiType(std::string_view type) {
 }
 
 // The VM also fills in the elements of an array, and the MemberName of a stack frame.
-void RescanWritten(Heap::Session& session, jobject written, const Birthplace& birthplace, bool is_argument = true) {
+void RescanWritten(Heap::Session& session, jobject written, const Birthplace& birthplace,
+                   bool is_argument = true) {
   session.Rescan(written, /*is_newborn=*/false, birthplace);
   const ClassInfo& type = session.ClassOf(written);
   const bool has_written_elements = is_argument && type.kind == TypeKind::kReferenceArray;
   if (!has_written_elements && type.FindAncestor("java/lang/StackFrameInfo") == nullptr) return;
   session.ForEachSlot(written, type, [&](uint32_t /*slot*/, jobject value) {
-    if (value != nullptr && (has_written_elements || session.ClassOf(value).name == "java/lang/invoke/MemberName")) {
+    if (value != nullptr &&
+        (has_written_elements || session.ClassOf(value).name == "java/lang/invoke/MemberName")) {
       RescanWritten(session, value, birthplace, /*is_argument=*/false);
     }
   });
@@ -82,7 +84,8 @@ class WrappedCall final : public NativeCall {
     ThreadContext* thread = parts().guard.Run([this] { return &parts().threads.Current(jni()); });
     if (thread == nullptr) return RunMethod();
     const ProbeState& state = thread->probe_state();
-    if (wrapper_.rule.serves_probes && (state.storing != 0 || state.lock_count != 0)) return Proceed();
+    if (wrapper_.rule.serves_probes && (state.storing != 0 || state.lock_count != 0))
+      return Proceed();
 
     std::optional<ThreadLog::Busy> busy;
     if (wrapper_.rule.writes_arguments) busy.emplace(thread->log());
@@ -154,7 +157,8 @@ void* WrapNative(const NativeParts& parts, JNIEnv* jni, jmethodID method, void* 
   jvmtiEnv* jvmti = parts.jvmti;
   const MethodName name = MethodName::Of(jvmti, jni, method);
   parts.headers.Notice(name, function);
-  if (name.owner == "java/lang/System" && name.name.ends_with("identityHashCode")) return IdentityHashCodeEntry();
+  if (name.owner == "java/lang/System" && name.name.ends_with("identityHashCode"))
+    return IdentityHashCodeEntry();
   auto wrapper = std::make_unique<Wrapper>(parts, method, function, RuleFor(name, parts.vm));
   jint access = 0;
   Check(jvmti->GetMethodModifiers(method, &access), "GetMethodModifiers");

@@ -26,7 +26,9 @@ class ProbeFilter {
         constexpr jint kNativeLine = -2;
         kept_.push_back(i);
         // The program's own call of arraycopy passes through a probe.
-        callee_is_native = jni_->GetIntField(frame, Field(frame, "lineNumber", "I")) == kNativeLine && Text(frame, "methodName") != "arraycopy";
+        callee_is_native =
+            jni_->GetIntField(frame, Field(frame, "lineNumber", "I")) == kNativeLine &&
+            Text(frame, "methodName") != "arraycopy";
       } else if (std::exchange(callee_is_native, false)) {
         kept_.pop_back();
       }
@@ -37,7 +39,8 @@ class ProbeFilter {
     const Local type(jni_, jni_->FindClass("java/lang/StackTraceElement"));
     jobjectArray filtered = jni_->NewObjectArray(static_cast<jsize>(kept_.size()), type, nullptr);
     for (jsize i = 0; filtered != nullptr && i < std::ssize(kept_); ++i) {
-      jni_->SetObjectArrayElement(filtered, i, Local(jni_, jni_->GetObjectArrayElement(stack, kept_[i])));
+      jni_->SetObjectArrayElement(filtered, i,
+                                  Local(jni_, jni_->GetObjectArrayElement(stack, kept_[i])));
     }
     return filtered;
   }
@@ -48,35 +51,43 @@ class ProbeFilter {
     const Local filtered(jni_, Filter(stack, depth));
     if (filtered == nullptr || jni_->IsSameObject(filtered, stack) != 0) return;
     jni_->SetObjectField(info, field, filtered);
-    const Local monitors(jni_, jni_->GetObjectField(info, Field(info, "lockedMonitors", "[Ljava/lang/management/MonitorInfo;")));
+    const Local monitors(
+        jni_, jni_->GetObjectField(
+                  info, Field(info, "lockedMonitors", "[Ljava/lang/management/MonitorInfo;")));
     ForEach(monitors, [&](jobject monitor, jsize /*index*/) {
       jfieldID frame = Field(monitor, "stackDepth", "I");
       const jint old = jni_->GetIntField(monitor, frame);
-      if (old >= 0) jni_->SetIntField(monitor, frame, static_cast<jint>(std::ranges::lower_bound(kept_, old) - kept_.begin()));
+      if (old >= 0)
+        jni_->SetIntField(monitor, frame,
+                          static_cast<jint>(std::ranges::lower_bound(kept_, old) - kept_.begin()));
     });
   }
 
   // Visits the elements that are not null, until an exception is pending.
   void ForEach(jobject objects, absl::FunctionRef<void(jobject, jsize)> visit) const {
     auto* array = static_cast<jobjectArray>(objects);
-    for (jsize i = 0; array != nullptr && jni_->ExceptionCheck() == 0 && i < jni_->GetArrayLength(array); ++i) {
-      if (const Local element(jni_, jni_->GetObjectArrayElement(array, i)); element != nullptr) visit(element, i);
+    for (jsize i = 0;
+         array != nullptr && jni_->ExceptionCheck() == 0 && i < jni_->GetArrayLength(array); ++i) {
+      if (const Local element(jni_, jni_->GetObjectArrayElement(array, i)); element != nullptr)
+        visit(element, i);
     }
   }
 
  private:
   jfieldID Field(jobject holder, const char* name, const char* descriptor) const {
     const AgentCalls own;
-    return Found(jni_->GetFieldID(Local(jni_, jni_->GetObjectClass(holder)), name, descriptor), jni_, name);
+    return Found(jni_->GetFieldID(Local(jni_, jni_->GetObjectClass(holder)), name, descriptor),
+                 jni_, name);
   }
 
   std::string Text(jobject holder, const char* name) const {
     const AgentCalls own;
-    return TextOf(jni_, Local(jni_, static_cast<jstring>(jni_->GetObjectField(holder, Field(holder, name, "Ljava/lang/String;")))));
+    return TextOf(jni_, Local(jni_, static_cast<jstring>(jni_->GetObjectField(
+                                        holder, Field(holder, name, "Ljava/lang/String;")))));
   }
 
   JNIEnv* const jni_;
-  const std::string probe_class_ = JavaClassName(instrument::kProbeClass);
+  const std::string probe_class_ = DottedClassName(instrument::kProbeClass);
   std::vector<jsize> kept_;  // Indices into the last stack.
 };
 
@@ -99,7 +110,8 @@ void FilterInfos(NativeCall& call, jobject infos, jint depth) {
 void HideProbesInStack(NativeCall& call) {
   call.Proceed();
   if (call.jni()->ExceptionCheck() != 0) return;
-  call.parts().guard.Run([&] { call.result() = ProbeFilter(call.jni()).Filter(call.result<jobjectArray>()); });
+  call.parts().guard.Run(
+      [&] { call.result() = ProbeFilter(call.jni()).Filter(call.result<jobjectArray>()); });
 }
 
 void HideProbesInStacks(NativeCall& call) {

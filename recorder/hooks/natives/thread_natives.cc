@@ -50,7 +50,8 @@ void StartWithLargerStack(NativeCall& call) {
 }
 
 void SuspendOutsideAgent(NativeCall& call) {
-  if (IsCurrentThread(call.parts().jvmti, call.jni(), call.Argument<jthread>(0))) return call.Proceed();
+  if (IsCurrentThread(call.parts().jvmti, call.jni(), call.Argument<jthread>(0)))
+    return call.Proceed();
   call.parts().gate.Pass(call.jni(), [&] { call.Proceed(); });
 }
 

@@ -7,6 +7,33 @@ namespace qtrtrace::instrument {
 
 using namespace classfile;  // NOLINT(google-build-using-namespace): opcodes.
 
+namespace {
+
+// Whether the reference that instruction `i` pushes is at once compared, and so goes no further.
+bool IsCompared(const Code& code, size_t i) {
+  const auto op_at = [&](size_t at) {
+    return at < code.instructions.size() ? code.instructions[at].op : kNop;
+  };
+  const auto compares_two = [](Opcode op) { return op == kIfAcmpeq || op == kIfAcmpne; };
+  const Opcode next = op_at(i + 1);
+  return next == kIfnull || next == kIfnonnull || compares_two(next) ||
+         (IsAload(next) && compares_two(op_at(i + 2)));
+}
+
+// The same, or it goes into a local that is only ever compared.
+bool IsOnlyCompared(const Code& code, size_t i) {
+  const std::vector<Instruction>& all = code.instructions;
+  if (i + 1 < all.size() && all[i + 1].op == kCheckcast) ++i;
+  if (i + 1 == all.size() || !IsAstore(all[i + 1].op)) return IsCompared(code, i);
+  for (size_t at = 0; at < all.size(); ++at) {
+    if (IsAload(all[at].op) && all[at].operand == all[i + 1].operand && !IsCompared(code, at))
+      return false;
+  }
+  return true;
+}
+
+}  // namespace
+
 EffectTable::EffectTable(const ClassFile& file, const ClassFacts& facts, const ClassIndex& index,
                          std::string_view unsafe_class)
     : file_(file),
@@ -23,6 +50,9 @@ std::vector<Effect> EffectTable::Of(const Code& code) {
   for (const Instruction& instruction : code.instructions) {
     const auto here = static_cast<int64_t>(effects.size());
     Effect& effect = effects.emplace_back(Classify(instruction));
+    // Asking whether a weak referent is still there does not need it to be, as `refersTo` shows.
+    if (effect.result == Result::kResurrected && IsOnlyCompared(code, here))
+      effect.result = Result::kReference;
     if (effect.maybe_volatile && effect.pushes > 0) last_uncertain_read = here;
     // A loop that reads a volatile field can wait for another thread.
     code.ForEachTarget(instruction, [&](Label target) {

@@ -49,7 +49,8 @@ void ApplyUnsafeRules(const classfile::MemberRef& callee, Effect& effect) {
 bool IsCalledByProbes(std::string_view owner, std::string_view name) {
   if (owner == "java/lang/Thread") return IsOneOf(name, {"currentThread", "currentCarrierThread"});
   if (owner == "java/lang/System") return IsOneOf(name, {"identityHashCode", "arraycopy"});
-  return (owner == "java/lang/reflect/Array" && name == "getLength") || (owner == "java/lang/Object" && name == "getClass") ||
+  return (owner == "java/lang/reflect/Array" && name == "getLength") ||
+         (owner == "java/lang/Object" && name == "getClass") ||
          (owner == "java/lang/Class" && name == "isInstance");
 }
 

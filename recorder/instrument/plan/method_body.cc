@@ -9,7 +9,7 @@ namespace qtrtrace::instrument {
 
 Gap MethodGap(const classfile::ClassFile& file, const classfile::Member& method,
               std::string reason) {
-  return {JavaClassName(file.name()) + "." + CleanUtf8(file.pool.Utf8(method.name)),
+  return {DottedClassName(file.name()) + "." + CleanUtf8(file.pool.Utf8(method.name)),
           std::move(reason)};
 }
 

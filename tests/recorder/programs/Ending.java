@@ -3,6 +3,8 @@ public final class Ending {
   static final class Kept {}
   static final class Dropped {}
 
+  static Object[] chain;
+
   /** Stores that do not compress. */
   static void scatter() {
     java.util.Random random = new java.util.Random(1);
@@ -16,7 +18,7 @@ public final class Ending {
     System.out.println("ready");
     if (args[0].equals("halt")) Runtime.getRuntime().halt(3);
     if (args[0].equals("wait")) System.in.read();
-    if (args[0].equals("exhaust") && System.in.read() > 0) kept = new long[Integer.MAX_VALUE / 2];
+    while (args[0].equals("fill")) chain = new Object[] {chain};
     if (args[0].equals("scatter")) scatter();
     Object[] garbage = {};
     for (int i = 0; args[0].equals("churn") && i < 2_000_000; i++) garbage = new Object[i * 31 % 97 % 5];
