@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "libtrace/platform/cpu.h"
+
 namespace qtrtrace::agent {
 namespace {
 
@@ -20,6 +22,25 @@ constexpr uint32_t kKindsWithNumbers = KindsWithAtLeast(1, NumberCount);
 static_assert(KindsWithAtLeast(3, ObjectCount) == 0 &&
                   (kKindsWithNumbers & ~kKindsWithObjects) == 0,
               "Prepend takes at most two objects, and numbers only with an object");
+
+// Nearly every hash takes one turn of HandleOfHash, which a group can take together.
+QTR_WIDE_VECTORS void ReplaceByHandles(std::span<uint32_t> objects) {
+  constexpr size_t kGroup = 16;
+  for (; objects.size() >= kGroup; objects = objects.subspan(kGroup)) {
+    uint32_t handles[kGroup];
+    uint32_t unfinished = 0;
+    for (size_t i = 0; i < kGroup; ++i) {
+      const auto is_mixed = -static_cast<uint32_t>(objects[i] >= kFirstMixed);
+      handles[i] = (Unmix(objects[i]) & is_mixed) | (objects[i] & ~is_mixed);
+      unfinished |= is_mixed & static_cast<uint32_t>(handles[i] < kFirstMixed);
+    }
+    for (size_t i = 0; unfinished != 0 && i < kGroup; ++i) {
+      if (handles[i] < kFirstMixed) handles[i] = HandleOfHash(objects[i]);
+    }
+    std::ranges::copy(handles, objects.begin());
+  }
+  for (uint32_t& object : objects) object = HandleOfHash(object);
+}
 
 }  // namespace
 
@@ -45,7 +66,7 @@ EventColumns ColumnBuilder::Build(std::span<const Segment> segments) {
     if (runs_.empty() || runs_.back().thread != segment->thread) runs_.push_back({segment->thread});
     runs_.back().events += after - heads.op;
   }
-  for (uint32_t& object : std::span(heads.object, ends.object)) object = HandleOfHash(object);
+  ReplaceByHandles({heads.object, ends.object});
   std::ranges::reverse(runs_);
   std::ranges::reverse(times_);
   for (TimeSample& time : times_) time.event = ends.op - heads.op - time.event;

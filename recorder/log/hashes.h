@@ -22,13 +22,20 @@ static_assert((kMixFactor * kMixInverse & kHashMask) == 1);
 // Its own inverse.
 constexpr uint32_t Fold(uint32_t value) { return value ^ (value & kHashMask) >> 16; }
 
-// With fewer than three rounds, the differences of neighbours' hashes do not pass for random. Each
-// mixes again for as long as it lands among the VM's own. QtrProbe.java has these two too.
+// With fewer than three rounds, the differences of neighbours' hashes do not pass for random.
+constexpr uint32_t Mix(uint32_t value) {
+  return Fold(Fold(Fold(value * kMixFactor) * kMixFactor) * kMixFactor) & kHashMask;
+}
+constexpr uint32_t Unmix(uint32_t value) {
+  return Fold(Fold(Fold(value) * kMixInverse) * kMixInverse) * kMixInverse & kHashMask;
+}
+
+// Each mixes again for as long as it lands among the VM's own. QtrProbe.java has these two too.
 
 constexpr Hash HashOfHandle(Handle value) {
   if (value < kFirstMixed) return value;
   do {
-    value = Fold(Fold(Fold(value * kMixFactor) * kMixFactor) * kMixFactor) & kHashMask;
+    value = Mix(value);
   } while (value < kFirstMixed);
   return value;
 }
@@ -36,7 +43,7 @@ constexpr Hash HashOfHandle(Handle value) {
 constexpr Handle HandleOfHash(Hash value) {
   if (value < kFirstMixed) return value;
   do {
-    value = Fold(Fold(Fold(value) * kMixInverse) * kMixInverse) * kMixInverse & kHashMask;
+    value = Unmix(value);
   } while (value < kFirstMixed);
   return value;
 }

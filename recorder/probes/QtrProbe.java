@@ -16,12 +16,13 @@ public final class QtrProbe {
   private static long MONITOR_OWNER_BYTES, STORE_LOCK_BYTES, PENDING_BYTES;
   private static long CURSOR, LIMIT, SEEN_EPOCH, OWNED_EPOCH, NEXT_HANDLE, HANDLE_LIMIT;
   private static long STACK_LOW, STACK_HIGH, OWNER_ID, PENDING_TOP, PENDING;
-  private static long STORE_OWNERS, ADDRESS_BYTES, STORING, LOCK_COUNT, LOCKS, LAST_HOLDER, LAST_EPOCH;
+  private static long STORE_OWNERS, ADDRESS_BYTES, STORING, LOCK_COUNT, LOCKS, LAST_HOLDER, LAST_EPOCH, TURNS;
   private static long CAPTURE_LOCATION, PAIR_MULTIPLIER;
   private static int FIRST_MIXED, MIX_FACTOR, MIX_INVERSE;
   private static int HASH_MASK, HASH_SHIFT, LOCKING_MOVES_HEADER, RECORDS_USES;
   private static int PENDING_MASK, PAIR_MASK, MONITOR_SHIFT;
   private static int STRIPE_SHIFT, SHARED, GROUP_MASK, LANE_COUNT, LANE_SHIFT, SEVERAL_HOLDERS;
+  private static int TURNS_TO_KEEP, KEPT;
   private static int KIND_BITS, RECORD, BIRTH, SIZED_BIRTH, FIELD_STORE, ELEMENT_STORE, COPY, USE;
   private static int ENTER, ENTER_STATIC, EXIT, UNWIND, THROW, CATCH;
   private static int NOT_A_SLOT, ENQUEUED, SLOT_KEY, EARLY_KEY, OFFSET_KEY, STATIC_OFFSET_KEY;
@@ -274,7 +275,7 @@ public final class QtrProbe {
     int source = hash(original), type = hash(copy.getClass());
     putInt(state + STORING, 0);
     if (copy instanceof Object[] && slots > SHORT_ARRAY) {
-      lockFor(state, source, lanes(0, slots));
+      lockFor(state, source, lanes(0, slots), source, 0);
       System.arraycopy(original, 0, copy, 0, slots);
       logCopy(state, source, hash, 0, 0, slots);
       return;
@@ -522,7 +523,22 @@ public final class QtrProbe {
   @QtrForceInline
   private static void beginStore(long state, int holder, int index) {
     putInt(state + STORING, holder);
-    if (!owns(state, holder)) lockFor(state, holder, 1 << lane(index));
+    long owner = getLong(ownerOf(holder));
+    if (owner != state) beginSharedStore(state, holder, lane(index), owner);
+  }
+
+  private static void beginSharedStore(long state, int holder, int lane, long owner) {
+    long lock = lockAt(holder & GROUP_MASK, lane);
+    if (owner == SHARED && getLong(lock) == state + KEPT) return;
+    stored(); // An exception may have skipped the last store's.
+    if (owner != SHARED) share(holder);
+    lock(state, lock);
+    int turns = getLong(lock + LAST_HOLDER) == state ? getInt(lock + TURNS) + 1 : 0;
+    putInt(lock + TURNS, turns % TURNS_TO_KEEP);
+    if (turns == TURNS_TO_KEEP) {
+      putInt(state + STORING, holder);
+      putLong(lock, state + KEPT);
+    }
   }
 
   /** Not inlined, so that the compilers keep it after the store. */
@@ -555,12 +571,6 @@ public final class QtrProbe {
     return (bits | bits >>> LANE_COUNT) & (1 << LANE_COUNT) - 1;
   }
 
-  private static void lockFor(long state, int holder, int lanes) {
-    stored(); // An exception may have skipped the last store's.
-    if (getLong(ownerOf(holder)) != SHARED) share(holder);
-    lock(state, holder & GROUP_MASK, lanes);
-  }
-
   /** Locks are taken in the order of their addresses. */
   private static void lockFor(long state, int a, int lanesOfA, int b, int lanesOfB) {
     int groupOfA = a & GROUP_MASK, groupOfB = b & GROUP_MASK;
@@ -577,16 +587,23 @@ public final class QtrProbe {
   }
 
   private static void lock(long state, int group, int lanes) {
-    for (long lock = STORE_LOCKS + STORE_LOCK_BYTES * LANE_COUNT * group; lanes != 0; lanes >>>= 1) {
-      if ((lanes & 1) != 0) {
-        if (!unsafe.compareAndSetLong(null, lock, 0, state)) awaitStoreLock(lock);
-        int count = getInt(state + LOCK_COUNT);
-        putLong(state + LOCKS + ADDRESS_BYTES * count, lock);
-        putInt(state + LOCK_COUNT, count + 1);
-        if (getLong(lock + LAST_HOLDER) != state && getLong(lock + LAST_EPOCH) == getLong(EPOCH)) raiseEpoch();
-      }
-      lock += STORE_LOCK_BYTES;
+    for (int lane = 0; lanes >>> lane != 0; lane++) {
+      if ((lanes >>> lane & 1) != 0) lock(state, lockAt(group, lane));
     }
+  }
+
+  @QtrForceInline
+  private static long lockAt(int group, int lane) {
+    return STORE_LOCKS + STORE_LOCK_BYTES * (group * LANE_COUNT + lane);
+  }
+
+  @QtrForceInline
+  private static void lock(long state, long lock) {
+    if (!unsafe.compareAndSetLong(null, lock, 0, state)) awaitStoreLock(lock);
+    int count = getInt(state + LOCK_COUNT);
+    putLong(state + LOCKS + ADDRESS_BYTES * count, lock);
+    putInt(state + LOCK_COUNT, count + 1);
+    if (getLong(lock + LAST_HOLDER) != state && getLong(lock + LAST_EPOCH) == getLong(EPOCH)) raiseEpoch();
   }
 
   private static void unlock(long state) {

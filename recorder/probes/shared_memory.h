@@ -34,9 +34,12 @@ struct StoreRules {
   static constexpr uintptr_t kShared = 1;
   static constexpr uintptr_t kBeingShared = 2;
   // A shared holder has a group of locks. Its fields take the first, and its elements take turns.
-  static constexpr uint32_t kGroupCount = 512;
+  static constexpr uint32_t kGroupCount = 4096;
   static constexpr uint32_t kLaneCount = 8;
   static constexpr int kLaneShift = 6;
+  // A thread that takes a lock this often in a row keeps it, and adds kKept to its holder.
+  static constexpr uint32_t kTurnsToKeep = 1024;
+  static constexpr uintptr_t kKept = 1;
   static constexpr int32_t kSeveralHolders = -1;
 };
 
@@ -76,6 +79,7 @@ struct SharedTables {
     std::atomic<uintptr_t> holder;
     uintptr_t last_holder;
     uint64_t last_epoch;  // When that let go.
+    uint32_t turns;  // How often it has had the lock in a row.
   };
 
   // Throws std::system_error.

@@ -35,26 +35,34 @@ void StoreOrder::Share(const ProbeState& self, ThreadLog& log, Hash holder) {
     Await(log, [&] { return entry == StoreRules::kShared; });
     return;
   }
-  // After this, either the owner sees that it is none, or its store is seen to be under way.
-  if (Inspect(owner, [](const ProbeState& /*thread*/) { return true; })) FenceAllThreads();
-  Await(log, [&] {
-    return !Inspect(owner, [&](const ProbeState& thread) {
-      const int32_t storing = thread.storing;
-      return storing == StoreRules::kSeveralHolders ||
-             (storing != 0 && StripeOf(storing) == stripe);
-    });
-  });
-  log.RaiseEpoch();
+  FollowStoresOf(owner, log, [&](Hash other) { return StripeOf(other) == stripe; });
   entry = StoreRules::kShared;
 }
 
 void StoreOrder::Lock(const ProbeState& self, ThreadLog& log, SharedTables::StoreLock& lock) {
+  uintptr_t found = 0;
   const bool is_taken = Await(log, [&] {
-    uintptr_t found = lock.holder.load(std::memory_order_relaxed);
-    return found == AddressOf(self) ||
-           (found == 0 && lock.holder.compare_exchange_strong(found, AddressOf(self)));
+    found = lock.holder.load(std::memory_order_relaxed);
+    const bool is_free = found == 0 || (found & StoreRules::kKept) != 0;
+    return found == AddressOf(self) || (is_free && lock.holder.compare_exchange_strong(found, AddressOf(self)));
   });
   if (!is_taken) lock.holder = AddressOf(self);
+  const uintptr_t keeper = found - StoreRules::kKept;
+  if ((found & StoreRules::kKept) == 0 || keeper == AddressOf(self)) return;
+  const size_t group = (&lock - tables_.store_locks[0]) / StoreRules::kLaneCount;
+  FollowStoresOf(keeper, log, [&](Hash other) { return other % StoreRules::kGroupCount == group; });
+}
+
+void StoreOrder::FollowStoresOf(uintptr_t thread, ThreadLog& log, absl::FunctionRef<bool(Hash)> is_affected) {
+  // After this, either the thread sees its loss, or its store is seen to be under way.
+  if (Inspect(thread, [](const ProbeState& /*state*/) { return true; })) FenceAllThreads();
+  Await(log, [&] {
+    return !Inspect(thread, [&](const ProbeState& state) {
+      const int32_t storing = state.storing;
+      return storing == StoreRules::kSeveralHolders || (storing != 0 && is_affected(storing));
+    });
+  });
+  log.RaiseEpoch();
 }
 
 void StoreOrder::AwaitLoggedStores(uintptr_t thread, ThreadLog& log) {

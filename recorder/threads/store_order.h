@@ -4,6 +4,7 @@
 // shows in its ProbeState that a store is under way. When a second thread comes, it waits for that
 // store, and the stripe is shared for good. From then on each store holds a lock from its record
 // until it is done, and raises the epoch if another thread had that lock in the same one.
+// A thread that has a lock to itself comes to keep it, and then stores as an owner does.
 //
 // The probes do all this themselves, and come here to claim a stripe or to wait.
 #pragma once
@@ -54,6 +55,8 @@ class StoreOrder {
  private:
   // False, with a gap in the trace, if it gives up: the other thread may be suspended.
   bool Await(ThreadLog& log, absl::FunctionRef<bool()> is_done);
+  // For a thread that has just lost a stripe or a kept lock: orders what follows after its stores.
+  void FollowStoresOf(uintptr_t thread, ThreadLog& log, absl::FunctionRef<bool(Hash)> is_affected);
   // False if the thread has ended.
   bool Inspect(uintptr_t thread, absl::FunctionRef<bool(const ProbeState&)> ask);
 
