@@ -6,6 +6,7 @@
 
 #include "libtrace/platform/cpu.h"
 #include "libtrace/support/java_names.h"
+#include "recorder/hotspot/names.h"
 
 namespace qtrtrace::agent {
 namespace {
@@ -31,6 +32,30 @@ const FieldInfo* InstanceField(const ClassInfo& holder, const Location& at) {
 const ClassInfo* NamedClass(Heap::Session& session, jobject given, const Location& at) {
   return given != nullptr ? &session.AnnounceClass(static_cast<jclass>(given))
                           : session.classes().Find(at.loader, at.class_name);
+}
+
+// The class that a probe's caller means by a name that it has resolved, or null. Old class files
+// cannot pass it. Call this outside any session.
+jclass ClassResolvedByCaller(jvmtiEnv* jvmti, JNIEnv* jni, std::string_view name) {
+  constexpr jint kCallerFrame = 2;  // Below the slow path and its probe.
+  jmethodID method = nullptr;
+  jlocation at = 0;
+  jclass caller = nullptr;
+  if (jvmti->GetFrameLocation(nullptr, kCallerFrame, &method, &at) != JVMTI_ERROR_NONE)
+    return nullptr;
+  Check(jvmti->GetMethodDeclaringClass(method, &caller), "GetMethodDeclaringClass");
+  if (ClassName::Of(jvmti, caller).name == name) return caller;
+  jobject loader = nullptr;
+  JvmtiArray<jclass> resolved(jvmti);
+  jni->EnsureLocalCapacity(kMostLocalReferences);
+  Check(jvmti->GetClassLoader(caller, &loader), "GetClassLoader");
+  Check(jvmti->GetClassLoaderClasses(loader, &resolved.size, &resolved.data),
+        "GetClassLoaderClasses");
+  const jclass* found = std::ranges::find_if(resolved, [&](jclass each) {
+    const ClassName candidate = ClassName::Of(jvmti, each);
+    return candidate.name == name && !candidate.is_hidden;
+  });
+  return found == resolved.end() ? nullptr : *found;
 }
 
 jclass JNICALL ProbeClassNamed(JNIEnv* jni, jclass probe_class, jstring name) {
@@ -142,8 +167,10 @@ struct SlowPaths : ProbeParts {
     return is_own ? 1 : -1;
   }
 
-  jlong ResolveStatic(Heap::Session& session, jobject owner, jint location) const {
+  jlong ResolveStatic(JNIEnv* jni, jobject owner, jint location) const {
     const Location& at = catalog.location(location);
+    if (owner == nullptr) owner = ClassResolvedByCaller(jvmti, jni, at.class_name);
+    Heap::Session session = threads.OpenSession(jni);
     const ClassInfo* declarer = NamedClass(session, owner, at);
     const FieldInfo* field =
         declarer == nullptr ? nullptr

@@ -47,6 +47,27 @@ def test_subroutines_and_long_methods(tmp_path, jdk):
     assert replay("gaps", trace) == []
 
 
+@pytest.mark.parametrize("jdk", jdks(since=17, quick=[21]))
+def test_unborn_objects_that_javac_parks_in_locals(tmp_path, jdk):
+    trace = tmp_path / "t.qtr"
+    output_of(jdk / "bin/javac", "-d", tmp_path, *CONFORMANCE.glob("harness/*.java"))
+    flags = compiled(tmp_path, "Parked", jdk=jdk)
+    done = record(trace, java(jdk), *flags, "conformance.Harness", 2, "Parked")
+    assert (done.returncode, done.stderr) == (0, "")
+    assert_cases_pass(trace, done.stdout)
+    verified(trace)
+
+
+@pytest.mark.parametrize("jdk", jdks(quick=[8, 25]))
+def test_an_old_class_stores_to_one_of_two_classes_of_a_name(tmp_path, jdk):
+    trace = tmp_path / "t.qtr"
+    flags = ["-Xcheck:jni", *compiled(tmp_path, "Namesakes", jdk=jdk)]
+    done = record(trace, java(jdk), *flags, "Namesakes")
+    assert (done.stdout, done.stderr) == ("true false false\n", "")
+    assert [row["fate"] for row in objects(trace, "--site=Namesakes$Plugin.*")] == ["outlived"]
+    verified(trace)
+
+
 def test_a_method_without_room_for_probes_is_named(tmp_path):
     trace = tmp_path / "t.qtr"
     assert record(trace, java(), *unusual(tmp_path, DEFAULT_JDK), "Unusual").returncode == 0
