@@ -1,6 +1,7 @@
 // A method body in a form that can be edited: everything that names a place does so by label.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -59,6 +60,7 @@ struct VerificationType {
   static constexpr uint32_t kFirstParameter = kMaxU2 + 1;
 
   int words() const { return kind == kLong || kind == kDouble ? 2 : 1; }
+  bool is_uninitialized() const { return kind == kUninitializedThis || kind == kUninitialized; }
   bool operator==(const VerificationType&) const = default;
 };
 // As in the class file, a long or a double is one element.
@@ -68,6 +70,11 @@ struct Frame {
   Label label = 0;
   VerificationTypes locals;
   VerificationTypes stack;
+
+  bool HasUninitialized() const {
+    return std::ranges::any_of(locals, &VerificationType::is_uninitialized) ||
+           std::ranges::any_of(stack, &VerificationType::is_uninitialized);
+  }
 
   // Calls `visit` with the label of the `new` of each uninitialised object, which it may change.
   template <typename Visit>

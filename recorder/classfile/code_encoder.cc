@@ -102,6 +102,8 @@ class CodeEncoder {
     code_.labels[relay] = position;
     const auto frame = std::ranges::find(code_.frames, target, &Frame::label);
     if (frame == code_.frames.end()) return;
+    // A relay turns a forward jump into a backward one, which the verifier would refuse here.
+    if (frame->HasUninitialized()) throw LimitError("an uninitialised object crosses a long jump");
     code_.frames.push_back({relay, frame->locals, frame->stack});
   }
 

@@ -11,6 +11,7 @@ enum Opcode : uint8_t {
   kNop = 0,
   kAconstNull = 1,
   kIconst0 = 3,
+  kIconst5 = 8,
   kBipush = 16,
   kSipush = 17,
   kLdc = 18,

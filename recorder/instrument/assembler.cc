@@ -41,6 +41,8 @@ void Assembler::Jump(Opcode op, Label target) {
 void Assembler::PushInt(uint32_t value) {
   if (value > INT16_MAX) {
     PushConstant(constants_.pool().AddInteger(static_cast<int32_t>(value)));
+  } else if (value <= kIconst5 - kIconst0) {
+    Emit({static_cast<Opcode>(kIconst0 + value)});
   } else {
     Emit({.op = kSipush, .operand = static_cast<int32_t>(value)});
   }

@@ -14,10 +14,15 @@ namespace qtrtrace::instrument {
 // How much of a method is recorded. Probes make code longer, and a method may not pass 64 KiB.
 enum class Fidelity : uint8_t {
   kFull,
-  kCompact,     // Shorter array stores. Constants are announced when first seen; no uses.
-  kStoresOnly,  // No releases, sites or calls either.
+  kCompact,  // Shorter array stores. Constants are announced when first seen.
+  kTables,   // See plan/tables.h. Births find their sites on the stack.
+  kWithoutUses,
+  kStoresOnly,  // No releases or calls either, and only tables are born with their sites.
   kNone,        // A class initializer still reports its statics when it is done.
 };
+
+// Whether entries, exits and what frames hold are recorded.
+inline bool FollowsFrames(Fidelity fidelity) { return fidelity < Fidelity::kStoresOnly; }
 
 // What the methods of one class share while it is rewritten.
 struct ClassContext {

@@ -29,8 +29,8 @@ std::string_view SourceFile(const ClassFile& file) {
 void RewriteCode(ClassFile& file, const MethodBody& body, ClassContext& context,
                  classfile::Attribute& attribute) {
   const size_t pool_size = file.pool.size();
-  for (const Fidelity fidelity :
-       {Fidelity::kFull, Fidelity::kCompact, Fidelity::kStoresOnly, Fidelity::kNone}) {
+  for (const Fidelity fidelity : {Fidelity::kFull, Fidelity::kCompact, Fidelity::kTables,
+                                  Fidelity::kWithoutUses, Fidelity::kStoresOnly, Fidelity::kNone}) {
     try {
       attribute.bytes = file.Own(
           classfile::EncodeCode(RewriteMethod(body, context, fidelity), file, body.member));

@@ -9,6 +9,7 @@
 #include "recorder/instrument/plan/jdk_methods.h"
 #include "recorder/instrument/plan/operand_stack.h"
 #include "recorder/instrument/plan/release_plan.h"
+#include "recorder/instrument/plan/tables.h"
 #include "recorder/instrument/probe_emitter.h"
 #include "recorder/instrument/stack_shadows.h"
 
@@ -52,7 +53,8 @@ class MethodRewriter {
         stack_(stack),
         out_(code_, context.constants),
         probes_(body, stack_, context, fidelity, out_),
-        logs_releases_(fidelity <= Fidelity::kCompact),
+        logs_releases_(FollowsFrames(fidelity)),
+        marks_settled_(fidelity < Fidelity::kTables),
         plan_(body, stack_,
               {.timed = probes_.timed(),
                .late_arguments =
@@ -182,7 +184,7 @@ class MethodRewriter {
     if (IsGoto(instruction.op)) released |= plan_.ReleasedOnEdge(i, instruction.operand);
     probes_.Instruction(i, instruction, std::move(released), step.clear);
     if (instruction.op == kNew) allocations_[i] = code_.AddLabel(out_.position() - 1);
-    if (step.is_settled && MayLoadClass(i)) out_.Emit({kSettledMark});
+    if (marks_settled_ && step.is_settled && MayLoadClass(i)) out_.Emit({kSettledMark});
     Spill(stack_.TemporaryForResult(i));
 
     falls_through_ = FallsThrough(instruction.op);
@@ -355,6 +357,7 @@ class MethodRewriter {
   Assembler out_;
   ProbeEmitter probes_;
   const bool logs_releases_;
+  const bool marks_settled_;
   const ReleasePlan plan_;
   std::vector<const Frame*> frame_at_;
   bool has_frames_ = false;
@@ -365,15 +368,21 @@ class MethodRewriter {
   bool falls_through_ = true;
 };
 
+Code RewriteAsPlanned(const MethodBody& body, ClassContext& context, Fidelity fidelity) {
+  const OperandStack stack(body);
+  if (stack.needs_shadows() && FollowsFrames(fidelity)) {
+    return RewriteAsPlanned(WithStackShadows(body, stack, context), context, fidelity);
+  }
+  return MethodRewriter(body, stack, context, fidelity).Rewrite();
+}
+
 }  // namespace
 
 classfile::Code RewriteMethod(const MethodBody& body, ClassContext& context, Fidelity fidelity) {
-  const OperandStack stack(body);
-  if (!stack.needs_shadows() || fidelity > Fidelity::kCompact) {
-    return MethodRewriter(body, stack, context, fidelity).Rewrite();
+  if (fidelity < Fidelity::kTables || fidelity == Fidelity::kNone) {
+    return RewriteAsPlanned(body, context, fidelity);
   }
-  const MethodBody shadowed = WithStackShadows(body, stack, context);
-  return MethodRewriter(shadowed, OperandStack(shadowed), context, fidelity).Rewrite();
+  return RewriteAsPlanned(WithTablesDeferred(body), context, fidelity);
 }
 
 }  // namespace qtrtrace::instrument

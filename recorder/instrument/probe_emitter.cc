@@ -16,7 +16,7 @@ namespace {
 const char* Loss(Fidelity fidelity, Detail detail) {
   if (fidelity == Fidelity::kNone) return "it is too long for any probes";
   if (fidelity == Fidelity::kStoresOnly) return "it is too long for more than its stores";
-  if (fidelity == Fidelity::kCompact && detail == Detail::kUses)
+  if (fidelity == Fidelity::kWithoutUses && detail == Detail::kUses)
     return "it is too long for its uses";
   return nullptr;
 }
@@ -50,10 +50,10 @@ ProbeEmitter::ProbeEmitter(const MethodBody& body, const OperandStack& stack, Cl
       context_(context),
       fidelity_(fidelity),
       out_(out),
-      timed_(context.detail != Detail::kLifetimes && fidelity <= Fidelity::kCompact &&
+      timed_(context.detail != Detail::kLifetimes && FollowsFrames(fidelity) &&
              IsTimed(body.file, body.member)),
       locks_(body.is_synchronized() && fidelity != Fidelity::kNone),
-      interrupts_(fidelity <= Fidelity::kCompact && IsUpcall(body.file, body.member)),
+      interrupts_(FollowsFrames(fidelity) && IsUpcall(body.file, body.member)),
       is_leaf_(timed_ && !interrupts_ && context.detail == Detail::kCalls && IsLeaf(body)) {}
 
 void ProbeEmitter::Entry() {
@@ -67,7 +67,7 @@ void ProbeEmitter::Entry() {
   }
   if (interrupts_) out_.Call(Probe::kInterrupting);
   // Announcing these now gives them the same birth at every level of detail.
-  if (fidelity_ <= Fidelity::kCompact && ReceivesFromVm(body_.file, body_.member)) {
+  if (FollowsFrames(fidelity_) && ReceivesFromVm(body_.file, body_.member)) {
     out_.Release(body_.ReferenceArguments());
   }
   if (locks_) Monitor();
@@ -92,7 +92,7 @@ void ProbeEmitter::Instruction(uint32_t i, const classfile::Instruction& instruc
   }
   if (fidelity_ == Fidelity::kNone) return out_.Emit(instruction);
 
-  if (context_.detail == Detail::kUses && fidelity_ == Fidelity::kFull) Use(i);
+  if (context_.detail == Detail::kUses && fidelity_ < Fidelity::kWithoutUses) Use(i);
   out_.Release(released);
   out_.Clear(cleared);
   if (instruction.op == kAthrow && timed_) {
@@ -119,13 +119,16 @@ void ProbeEmitter::Return(uint32_t i, LocalSet released) {
   if (hands_on) returns_result ? out_.Emit({kDup}) : out_.Local(kAload, handed_on);
   if (timed_) out_.Call(hands_on ? Probe::kExitWith : Probe::kExit, MethodIndex());
   Leave();
-  if (body_.name == "<clinit>") {
-    // An odd argument asks for the statics to be read, as no store to them was recorded.
-    const uint32_t location = context_.catalog.Add(
-        Location{.loader = context_.loader, .class_name = std::string(body_.file.name())});
-    PushClass(body_.file.this_class);
-    out_.Call(Probe::kInitialized, 2 * location + (fidelity_ == Fidelity::kNone ? 1 : 0));
-  }
+  if (body_.name == "<clinit>") Initialized();
+}
+
+// An odd argument asks for the statics to be read, as not all stores to them were recorded.
+void ProbeEmitter::Initialized() {
+  const uint32_t location = context_.catalog.Add(
+      Location{.loader = context_.loader, .class_name = std::string(body_.file.name())});
+  const bool reads_statics = fidelity_ == Fidelity::kNone || body_.defers_statics;
+  PushClass(body_.file.this_class);
+  out_.Call(Probe::kInitialized, 2 * location + (reads_statics ? 1 : 0));
 }
 
 void ProbeEmitter::Leaf(const LocalSet& released, bool hands_on) {
@@ -150,6 +153,7 @@ void ProbeEmitter::Unwind() {
     out_.Call(Probe::kUnwind, MethodIndex());
   }
   Leave();
+  if (body_.defers_statics) Initialized();
 }
 
 void ProbeEmitter::Leave() {
@@ -192,7 +196,10 @@ void ProbeEmitter::Use(uint32_t i) {
       !IsArrayStore(op)) {
     return;
   }
-  if (stack_.IsEarlyStore(i)) return;
+  // A table counts as last used when it is born.
+  const Action action = body_.effects[i].action;
+  if (stack_.IsEarlyStore(i) || action == Action::kDeferred || action == Action::kCompleteTable)
+    return;
   const uint32_t depth = body_.effects[i].pops - 1;
   if (depth == 0) out_.Emit({kDup});
   if (depth == 1) out_.Emit({kDup2, kPop});
@@ -203,7 +210,7 @@ void ProbeEmitter::Use(uint32_t i) {
 
 void ProbeEmitter::Act(uint32_t i, const classfile::Instruction& instruction) {
   const Effect& effect = body_.effects[i];
-  const bool names_sites = fidelity_ <= Fidelity::kCompact;
+  const bool names_sites = fidelity_ < Fidelity::kTables;
   switch (effect.action) {
     case Action::kConstruct:
       if (stack_.CallsSuper(i)) {
@@ -225,7 +232,7 @@ void ProbeEmitter::Act(uint32_t i, const classfile::Instruction& instruction) {
       break;
     case Action::kAllocate:
       out_.Emit(instruction);
-      if (!names_sites) return;
+      if (!FollowsFrames(fidelity_)) return;
       out_.Emit({kDup});
       return out_.Call(effect.probe, LocationAt(i));
     case Action::kConstant:
@@ -286,6 +293,12 @@ void ProbeEmitter::Act(uint32_t i, const classfile::Instruction& instruction) {
     case Action::kDrop:
       for (int word = 0; word < effect.pops; ++word) out_.Emit({kPop});
       return;
+    case Action::kCompleteTable:
+      out_.Emit(instruction);
+      out_.Emit({kDup});
+      out_.PushInt(body_.tables.at(i).nesting);
+      return out_.Call(Probe::kNewTable, LocationAt(body_.tables.at(i).allocation));
+    case Action::kDeferred:
     case Action::kNone:
       break;
   }
@@ -354,7 +367,7 @@ void ProbeEmitter::CallThroughHandle(const classfile::Instruction& instruction) 
   out_.Call(Probe::kMaybeCopied);
 }
 
-// Old class files cannot load a class constant. The agent then goes by the location's class name.
+// Old class files cannot load a class constant. The agent then looks up the location's class name.
 void ProbeEmitter::PushClass(uint16_t constant) {
   body_.file.major_version >= kFirstVersionWithClassConstants ? out_.PushConstant(constant)
                                                               : out_.Emit({kAconstNull});

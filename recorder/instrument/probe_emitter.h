@@ -25,7 +25,7 @@ class ProbeEmitter {
 
   bool timed() const { return timed_; }
   // Whether an exception that leaves the method needs a probe even if nothing is held.
-  bool watches_unwinding() const { return timed_ || locks_ || interrupts_; }
+  bool watches_unwinding() const { return timed_ || locks_ || interrupts_ || body_.defers_statics; }
   // A leaf logs its entry only as it ends, so it needs its receiver until then.
   bool is_leaf() const { return is_leaf_; }
   bool used_scratch_locals() const { return used_scratch_locals_; }
@@ -42,6 +42,7 @@ class ProbeEmitter {
 
  private:
   void Return(uint32_t i, classfile::LocalSet released);
+  void Initialized();
   void Enter();
   void Leaf(const classfile::LocalSet& released, bool hands_on);
   void Leave();

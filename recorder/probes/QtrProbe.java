@@ -241,6 +241,24 @@ public final class QtrProbe {
     install(array, handle);
   }
 
+  /** For an array that was filled without probes, as were `nesting` levels of arrays in it. */
+  public static void newTable(Object array, int nesting, int location) {
+    newArray(array, location);
+    if (nesting > 0 && array instanceof Object[]) {
+      for (Object element : (Object[]) array) {
+        if (isArray(element)) newTable(element, nesting - 1, location);
+      }
+    }
+    maybeCopied(array, 0, Integer.MAX_VALUE);
+  }
+
+  /** Class.isArray is not native in every JDK. */
+  private static boolean isArray(Object object) {
+    return object instanceof Object[] || object instanceof int[] || object instanceof byte[]
+        || object instanceof char[] || object instanceof short[] || object instanceof long[]
+        || object instanceof float[] || object instanceof double[] || object instanceof boolean[];
+  }
+
   /** The call may have reached an override, whose result is announced already. */
   public static void cloned(Object original, Object copy, int location) {
     if (unsafe == null || copy == null || copy.getClass() != original.getClass()) return;

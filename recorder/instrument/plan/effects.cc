@@ -102,11 +102,12 @@ Effect EffectTable::OfField(Opcode op, const MemberRef& field) const {
 
   Effect effect = {.pops = is_static ? uint16_t{0} : uint16_t{1}};
   effect.maybe_volatile = is_volatile || !access;
+  const bool is_final = access && (*access & kAccFinal) != 0;
+  effect.is_own_final = is_final && field.owner == file_.name();
   if (op == kGetstatic || op == kGetfield) {
     effect.pushes = words;
     // System.in, out and err are final in name only.
-    const bool is_constant =
-        is_static && access && (*access & kAccFinal) != 0 && field.owner != "java/lang/System";
+    const bool is_constant = is_static && is_final && field.owner != "java/lang/System";
     if (is_reference) effect.result = is_constant ? Result::kPermanent : Result::kReference;
   } else {
     effect.pops += words;

@@ -48,6 +48,8 @@ enum class Action : uint8_t {
   kMaybeArraycopy,        // A method handle's call with the signature of System.arraycopy.
   kMaybeInvokeArraycopy,  // Reflection's native call.
   kDrop,                  // The call is left out.
+  kDeferred,              // A later probe logs it. See tables.h.
+  kCompleteTable,
 };
 
 struct Effect {
@@ -58,11 +60,12 @@ struct Effect {
   Action action = Action::kNone;
   Probe probe = Probe::kPublish;
   bool maybe_volatile = false;
+  bool is_own_final = false;  // The field.
 
   // The store's own event mentions these.
   bool StoresOperands() const {
     return action == Action::kPutField || action == Action::kPutStatic ||
-           action == Action::kPutElement;
+           action == Action::kPutElement || action == Action::kCompleteTable;
   }
 };
 

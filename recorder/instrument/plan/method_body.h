@@ -3,6 +3,7 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "qtrtrace/definitions.h"
 #include "recorder/classfile/code.h"
 #include "recorder/classfile/flow/liveness.h"
@@ -43,6 +44,14 @@ struct MethodBody {
   // added local, which the entry probes fill.
   uint32_t receiver_local = 0;
   bool has_shadows = false;  // See stack_shadows.h.
+
+  // See tables.h.
+  struct Table {
+    uint32_t allocation = 0;
+    uint32_t nesting = 0;  // How many levels of tables are in it.
+  };
+  absl::flat_hash_map<uint32_t, Table> tables;  // The outermost ones, by their last store.
+  bool defers_statics = false;
 };
 
 }  // namespace qtrtrace::instrument
