@@ -81,3 +81,13 @@ def verified(trace, snapshots=1):
     assert result["edges_checked"] > 1000
     assert (result["mismatches"], result["never_born"]) == (0, 0)
     return result
+
+
+def link_all(folder, jdk, detail, *jars):
+    """How many classes of the jars, or else of the JDK, link. Each must do as it does untraced."""
+    flags = ["-Xverify:all", "-XX:TieredStopAtLevel=1", *compiled(folder, "Classes", jdk=jdk)]
+    trace = folder / "t.qtr"
+    options = ["--detail", detail]
+    done = record_unchanged(trace, java(jdk), *flags, "Classes", "link", *jars, options=options)
+    assert [gap for gap in replay("gaps", trace) if "too long" not in gap["reason"]] == []
+    return int(done.stdout.splitlines()[-1].split()[0])

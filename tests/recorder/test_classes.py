@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 from project import BIN, DEFAULT_JDK, output_of
-from recording import WORKLOADS, compiled, java, jdks, record_unchanged, replay
+from recording import WORKLOADS, compiled, java, jdks, link_all
 
 
 def workload_jars():
@@ -13,15 +13,6 @@ def workload_jars():
         words = output_of(WORKLOADS, "command", name).splitlines()
         jars.update(words[words.index("-cp") + 1].split(":")[1:])
     return sorted(jars)
-
-
-def link_all(tmp_path, jdk, detail, *jars):
-    flags = ["-Xverify:all", "-XX:TieredStopAtLevel=1", *compiled(tmp_path, "Classes", jdk=jdk)]
-    trace = tmp_path / "t.qtr"
-    options = ["--detail", detail]
-    done = record_unchanged(trace, java(jdk), *flags, "Classes", "link", *jars, options=options)
-    assert int(done.stdout.splitlines()[-1].split()[0]) > 10_000
-    assert [gap for gap in replay("gaps", trace) if "too long" not in gap["reason"]] == []
 
 
 @pytest.mark.parametrize("jdk", jdks(quick=[17]))
@@ -36,10 +27,10 @@ def test_round_trip(tmp_path, jdk):
 @pytest.mark.parametrize("detail", [pytest.param("lifetimes", marks=pytest.mark.long), "uses"])
 @pytest.mark.parametrize("jdk", jdks(quick=[17]))
 def test_rewritten_jdk_verifies(tmp_path, jdk, detail):
-    link_all(tmp_path, jdk, detail)
+    assert link_all(tmp_path, jdk, detail) > 10_000
 
 
 @pytest.mark.long
 @pytest.mark.parametrize("detail", ["lifetimes", "uses"])
 def test_rewritten_workloads_verify(tmp_path, detail):
-    link_all(tmp_path, DEFAULT_JDK, detail, *workload_jars())
+    assert link_all(tmp_path, DEFAULT_JDK, detail, *workload_jars()) > 10_000
