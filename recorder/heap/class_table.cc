@@ -17,10 +17,12 @@ bool IsBuiltInLoader(std::string_view class_name) {
          class_name.starts_with("sun/misc/Launcher$");
 }
 
-// The collector's own lists, and the stacks of virtual threads, whose frames count as roots.
-bool IsCollectorLink(std::string_view qualified_name) {
+// The collector's own lists; the stacks of virtual threads, whose frames count as roots; and a cache
+// of what a frame holds, which the VM clears when the stack or the heap runs out.
+bool IsVmLink(std::string_view qualified_name) {
   return qualified_name == "java.lang.ref.Reference.discovered" ||
          qualified_name == "java.lang.ref.Reference.pending" ||
+         qualified_name == "java.lang.Thread.scopedValueBindings" ||
          qualified_name == "jdk.internal.vm.Continuation.tail" ||
          qualified_name.starts_with("jdk.internal.vm.StackChunk.");
 }
@@ -52,19 +54,19 @@ ClassTable::ClassTable(jvmtiEnv* jvmti, const ObjectLayout& layout, DefinitionQu
     : jvmti_(jvmti), layout_(layout), definitions_(definitions) {}
 
 ClassInfo& ClassTable::Describe(JNIEnv* jni, jclass type) {
-  const Handle handle = HashOf(jvmti_, type);
-  ClassInfo* info = Find(handle);
+  const Hash hash = HashOf(jvmti_, type);
+  ClassInfo* info = Find(hash);
   if (info == nullptr) {
-    std::unique_ptr<ClassInfo> added = NewInfo(jni, type, handle);
+    std::unique_ptr<ClassInfo> added = NewInfo(jni, type, hash);
     info = added.get();
-    by_handle_[handle] = std::move(added);
+    by_hash_[hash] = std::move(added);
     by_name_[info->name].push_back(info);
   }
   if (!info->is_laid_out) {
     if (const Local super(jni, jni->GetSuperclass(type)); super != nullptr) {
       info->super = &Describe(jni, super);
     }
-    LayOut(type, *info);
+    LayOut(jni, type, *info);
   }
   return *info;
 }
@@ -73,10 +75,10 @@ ClassInfo& ClassTable::ClassOf(JNIEnv* jni, jobject object) {
   return Describe(jni, Local(jni, jni->GetObjectClass(object)));
 }
 
-std::unique_ptr<ClassInfo> ClassTable::NewInfo(JNIEnv* jni, jclass type, Handle handle) {
+std::unique_ptr<ClassInfo> ClassTable::NewInfo(JNIEnv* jni, jclass type, Hash hash) {
   auto [name, is_hidden] = ClassName::Of(jvmti_, type);
   auto info = std::make_unique<ClassInfo>(
-      ClassInfo{.handle = handle, .name = std::move(name), .is_hidden = is_hidden});
+      ClassInfo{.hash = hash, .name = std::move(name), .is_hidden = is_hidden});
   if (info->name.starts_with('[')) {
     info->kind = info->name.size() == 2 ? TypeKind::kPrimitiveArray : TypeKind::kReferenceArray;
   }
@@ -91,12 +93,15 @@ std::unique_ptr<ClassInfo> ClassTable::NewInfo(JNIEnv* jni, jclass type, Handle 
   return info;
 }
 
-void ClassTable::LayOut(jclass type, ClassInfo& info) const {
+void ClassTable::LayOut(JNIEnv* jni, jclass type, ClassInfo& info) const {
   JvmtiArray<jfieldID> ids(jvmti_);
   const jvmtiError error = jvmti_->GetClassFields(type, &ids.size, &ids.data);
   if (error == JVMTI_ERROR_CLASS_NOT_PREPARED) return;
   Check(error, "GetClassFields");
   for (jfieldID id : ids) info.fields.push_back(DescribeField(type, info, id));
+  if (jfieldID id = layout_.UnlistedField(jni, type, info.name); id != nullptr && std::ranges::count(ids, id) == 0) {
+    info.fields.push_back(DescribeField(type, info, id));
+  }
 
   if (info.super != nullptr) {
     info.slots = info.super->slots;
@@ -106,7 +111,7 @@ void ClassTable::LayOut(jclass type, ClassInfo& info) const {
     info.weak_slot = info.super->FindField("referent", "Ljava/lang/Object;")->slot;
   }
   for (FieldInfo& field : info.fields) {
-    if (field.qualified_name.empty() || IsCollectorLink(field.qualified_name)) continue;
+    if (field.qualified_name.empty() || IsVmLink(field.qualified_name)) continue;
     std::vector<const FieldInfo*>& numbered = field.is_static ? info.statics : info.slots;
     field.slot = numbered.size();
     numbered.push_back(&field);
@@ -137,7 +142,7 @@ uint32_t ClassTable::TypeOf(ClassInfo& info, jobject instance) {
   Type type = {.name = JavaClassName(info.name),
                .kind = info.kind,
                .weak_slot = info.weak_slot,
-               .class_object = info.is_permanent ? 0 : info.handle};
+               .class_object = info.is_permanent ? 0 : HandleOfHash(info.hash)};
   for (const FieldInfo* field : info.slots) type.fields.push_back(field->qualified_name);
   if (info.kind != TypeKind::kInstance) {
     type.element_size = info.kind == TypeKind::kReferenceArray ? layout_.reference_size()
@@ -153,9 +158,9 @@ uint32_t ClassTable::TypeOf(ClassInfo& info, jobject instance) {
   return info.type = definitions_.Add(std::move(type));
 }
 
-ClassInfo* ClassTable::Find(Handle class_object) const {
-  const auto found = by_handle_.find(class_object);
-  return found == by_handle_.end() ? nullptr : found->second.get();
+ClassInfo* ClassTable::Find(Hash class_object) const {
+  const auto found = by_hash_.find(class_object);
+  return found == by_hash_.end() ? nullptr : found->second.get();
 }
 
 ClassInfo* ClassTable::Find(uint32_t loader, std::string_view name) const {

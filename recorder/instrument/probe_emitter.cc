@@ -66,6 +66,10 @@ void ProbeEmitter::Entry() {
     out_.Call(Probe::kIncomplete, context_.catalog.Add(Location{.gap = std::move(gap)}));
   }
   if (interrupts_) out_.Call(Probe::kInterrupting);
+  if (interrupts_ && IsLoadClass(body_.file, body_.member)) {
+    out_.Local(kAload, 0);
+    out_.Call(Probe::kLoading);
+  }
   // Announcing these now gives them the same birth at every level of detail.
   if (FollowsFrames(fidelity_) && ReceivesFromVm(body_.file, body_.member)) {
     out_.Release(body_.ReferenceArguments());
@@ -253,7 +257,8 @@ void ProbeEmitter::Act(uint32_t i, const classfile::Instruction& instruction) {
       if (fidelity_ != Fidelity::kFull) return out_.Call(Probe::kSetElement);
       out_.Emit({kDupX2, kPop, kDup2X1});
       out_.Call(Probe::kPutElement);
-      break;
+      out_.Emit(instruction);
+      return out_.Call(Probe::kStored);
     case Action::kPutPrimitive:
       out_.Call(Probe::kPutPrimitive, FieldLocation(instruction.operand));
       break;
@@ -261,7 +266,8 @@ void ProbeEmitter::Act(uint32_t i, const classfile::Instruction& instruction) {
       out_.Emit({kDup, kAconstNull});
       out_.Call(Probe::kPutField,
                 AddFieldLocation({"java/lang/ref/Reference", "referent", "Ljava/lang/Object;"}));
-      break;
+      out_.Emit(instruction);
+      return out_.Call(Probe::kStored);
     case Action::kReplace:
       return out_.Call(effect.probe);
     case Action::kProbeBefore:
@@ -328,7 +334,6 @@ void ProbeEmitter::AnnounceEarlyStores() {
 
 void ProbeEmitter::Store(uint32_t i, const classfile::Instruction& instruction) {
   if (stack_.IsEarlyStore(i)) return out_.Emit(instruction);
-  const Effect& effect = body_.effects[i];
   const uint32_t location = FieldLocation(instruction.operand);
   if (instruction.op == kPutstatic) {
     // The field's class must be initialised first, as its initializer may store there too.
@@ -344,7 +349,7 @@ void ProbeEmitter::Store(uint32_t i, const classfile::Instruction& instruction) 
     out_.Call(Probe::kPutField, location);
   }
   out_.Emit(instruction);
-  if (effect.maybe_volatile) out_.Call(Probe::kPutDone, location);
+  out_.Call(Probe::kStored);
 }
 
 // The stack holds a source, its position, a target, its position, a count and the callee.

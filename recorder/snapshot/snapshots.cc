@@ -47,7 +47,23 @@ void Snapshots::AnnounceInitialHeap(JNIEnv* jni, absl::FunctionRef<void()> open_
   log.Close();
 }
 
+void Snapshots::Exclude(JNIEnv* jni, absl::FunctionRef<void()> body) {
+  const SuspensionGate::Shut running(parts_.gate, jni);
+  const std::lock_guard lock(mutex_);
+  body();
+}
+
+void Snapshots::WhileHalted(JNIEnv* jni, absl::FunctionRef<void()> body) {
+  Exclude(jni, [&] {
+    const ThreadLog::Busy stays_running(parts_.threads.Current(jni).log());
+    parts_.clock.Halt();
+    const absl::Cleanup resume = [this] { parts_.clock.Resume(); };
+    body();
+  });
+}
+
 void Snapshots::Take(JNIEnv* jni, Kind kind) {
+  const SuspensionGate::Shut running(parts_.gate, jni);
   const std::lock_guard lock(mutex_);
   if (std::exchange(has_ended_, has_ended_ || kind == Kind::kFinal)) return;
   ThreadLog& log = parts_.threads.Current(jni).log();
@@ -56,25 +72,30 @@ void Snapshots::Take(JNIEnv* jni, Kind kind) {
   const absl::Cleanup resume = [this] { parts_.clock.Resume(); };
   // Halting any earlier could stop a thread that JVMTI waits for.
   const std::vector<Root> roots = parts_.roots.Find(jni, [this] { parts_.clock.Halt(); });
-  if (!AwaitBusyThreads(log) && kind != Kind::kFinal) return;
+  if (!AwaitBusyThreads(log) && kind != Kind::kFinal) {
+    // Those of the roots alone only matter if the trace is cut, and then it says how far it is sure.
+    if (kind == Kind::kFull && !std::exchange(has_skipped_, true)) {
+      parts_.catalog.Add(Gap{"some of the snapshots that were asked for", "a thread stayed in a native method that changes the heap"});
+    }
+    return;
+  }
 
   Heap::Session session(parts_.heap, jni, log);
   HeapWalk walk(session, count_);
   Batch batch;
-  const auto hold = [&](Handle object, RootKind root_kind) {
+  const auto hold = [&](Hash object, RootKind root_kind) {
     batch.own_words.push_back(object);
     batch.own_words.push_back(RecordOp(EventKind::kHeld, static_cast<uint32_t>(root_kind)));
   };
   for (const Root& root : roots) {
     if (IsVmTable(root, session)) continue;
     // The others are the VM's own, or are about to be born.
-    const Handle handle = HashOf(parts_.jvmti, root.object);
-    if (!parts_.heap.IsAnnounced(handle)) continue;
+    const Hash hash = HashOf(parts_.jvmti, root.object);
+    if (!parts_.heap.IsAnnounced(hash)) continue;
     // A JVM that never unloads classes holds every loader, but deaths must not depend on that.
-    if (root.kind == RootKind::kVm && !parts_.vm.unloads_classes &&
-        !initial_roots_.contains(handle))
+    if (root.kind == RootKind::kVm && !parts_.vm.unloads_classes && !initial_roots_.contains(hash))
       continue;
-    hold(handle, root.kind);
+    hold(hash, root.kind);
     if (kind != Kind::kRoots) walk.From(root.object);
   }
   if (kind != Kind::kRoots) {
@@ -86,7 +107,7 @@ void Snapshots::Take(JNIEnv* jni, Kind kind) {
   }
   parts_.sequencer.Interpose(
       [&](std::span<const StoreInFlight> in_flight) {
-        for (const Handle object : walk.Skip(in_flight)) hold(object, RootKind::kFrame);
+        for (const Hash object : walk.Skip(in_flight)) hold(object, RootKind::kFrame);
         batch.snapshot = walk.TakeParts();
         batch.is_last = kind == Kind::kFinal;
         batch.own_words.push_back(RecordOp(EventKind::kSnapshot, count_++));

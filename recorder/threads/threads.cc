@@ -10,10 +10,12 @@ namespace {
 // destructor of its own. The context lives exactly as long as the Java thread.
 thread_local ThreadContext* this_thread_context = nullptr;
 
+jfieldID StateField(Heap::Session& session, jthread thread) {
+  return session.ClassOf(thread).FindAncestor("java/lang/Thread")->FindField(instrument::kThreadStateField, "J")->id;
+}
+
 void SetStateField(Heap::Session& session, jthread thread, const ProbeState* state) {
-  const ClassInfo& type = *session.ClassOf(thread).FindAncestor("java/lang/Thread");
-  session.jni()->SetLongField(thread, type.FindField(instrument::kThreadStateField, "J")->id,
-                              reinterpret_cast<jlong>(state));
+  session.jni()->SetLongField(thread, StateField(session, thread), reinterpret_cast<jlong>(state));
 }
 
 // GetThreadInfo may wait for other threads, so the fields are read directly.
@@ -25,10 +27,7 @@ Thread DescribeThread(Heap::Session& session, jthread thread, bool is_virtual) {
   const FieldInfo* name_field = type.FindField("name", "Ljava/lang/String;");
   if (name_field == nullptr) return described;
   const Local name(jni, static_cast<jstring>(jni->GetObjectField(thread, name_field->id)));
-  if (name == nullptr) return described;
-  std::string text(jni->GetStringUTFLength(name), '\0');
-  jni->GetStringUTFRegion(name, 0, jni->GetStringLength(name), text.data());
-  described.name = CleanUtf8(text);
+  described.name = CleanUtf8(TextOf(jni, name));
   return described;
 }
 
@@ -46,6 +45,7 @@ ThreadContext::ThreadContext(Sequencer& sequencer, uint32_t owner_id)
 ThreadContext& Threads::Current(JNIEnv* jni) {
   if (this_thread_context == nullptr) {
     this_thread_context = new ThreadContext(sequencer_, ++context_count_);
+    stores_.AddThread(this_thread_context->probe_state());
   }
   if (!this_thread_context->has_java_thread_) StartPlatform(jni, *this_thread_context);
   return *this_thread_context;
@@ -75,10 +75,28 @@ uint32_t Threads::Start(Heap::Session& session, jthread thread, bool is_virtual)
   return index;
 }
 
+void Threads::OrderStore(JNIEnv* jni, jobject holder, uint32_t index,
+                         absl::FunctionRef<void()> store) {
+  const ThreadContext& context = Current(jni);
+  const Hash hash = OpenSession(jni).Announce(holder);
+  const StoreOrder::NativeStore ordered(stores_, context.probe_state(), context.log(), hash, index);
+  const ThreadLog::Busy busy(context.log());
+  store();
+}
+
+void Threads::AwaitLoggedStores(JNIEnv* jni, jthread thread) {
+  const jlong state = [&] {
+    Heap::Session session = OpenSession(jni);
+    return jni->GetLongField(thread, StateField(session, thread));
+  }();
+  stores_.AwaitLoggedStores(state, Current(jni).log());
+}
+
 void Threads::End(JNIEnv* jni, jthread thread) {
   const std::unique_ptr<ThreadContext> context(std::exchange(this_thread_context, nullptr));
   if (context == nullptr) return;
   ThreadLog& log = context->log();
+  context->native_frames().LeaveAll(log);
   {
     Heap::Session session(heap_, jni, log);
     SetStateField(session, thread, nullptr);
@@ -88,6 +106,7 @@ void Threads::End(JNIEnv* jni, jthread thread) {
   }
   log.Publish();
   handles_.ForgetThread(context->probe_state());
+  stores_.RemoveThread(context->probe_state());
   log.Close();
 }
 
@@ -103,8 +122,10 @@ uint32_t Threads::StartVirtual(JNIEnv* jni, jthread thread) {
 void Threads::EndVirtual(JNIEnv* jni, jthread thread) {
   ThreadLog& log = Current(jni).log();
   log.Log(EventKind::kThreadEnd, 0, {HashOf(jvmti_, thread)});
-  const std::lock_guard lock(virtual_mutex_);
-  if (auto node = virtual_threads_.extract(log.thread())) jni->DeleteWeakGlobalRef(node.mapped());
+  std::unique_lock lock(virtual_mutex_);
+  const auto node = virtual_threads_.extract(log.thread());
+  lock.unlock();  // The thread may be suspended in the next call.
+  if (node) jni->DeleteWeakGlobalRef(node.mapped());
 }
 
 void Threads::ForEachVirtual(JNIEnv* jni, absl::FunctionRef<void(jthread)> visit) {
