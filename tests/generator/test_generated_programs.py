@@ -8,7 +8,7 @@ from project import JDKS, output_of
 from recorder.recording import ASM, DETAILS, java, objects, record, release, replay, verified
 
 HERE = Path(__file__).parent
-ASM_JARS = f"{ASM}:{ASM.replace('asm', 'asm-tree')}"
+ASM_JARS = f"{ASM}:{Path(ASM).with_name('asm-tree.jar')}"
 METHODS_IN_A_PROGRAM = 10
 
 
