@@ -27,6 +27,7 @@ add_library(qtr_instrument STATIC
   instrument/plan/operand_stack.cc
   instrument/probe_emitter.cc
   instrument/stack_shadows.cc
+  instrument/stretches.cc
   instrument/plan/tables.cc
   instrument/plan/release_plan.cc)
 target_include_directories(qtr_instrument PUBLIC ${PROJECT_SOURCE_DIR})

@@ -62,6 +62,10 @@ void Assembler::Local(Opcode op, uint32_t local) {
   Emit({.op = op, .wide = local > UINT8_MAX, .operand = static_cast<int32_t>(local)});
 }
 
+void Assembler::CastToObject() {
+  Emit({.op = kCheckcast, .operand = static_cast<int32_t>(constants_.ObjectType().value)});
+}
+
 void Assembler::Call(Probe probe) {
   Emit({.op = kInvokestatic, .operand = constants_.Method(probe)});
 }

@@ -48,6 +48,7 @@ class Assembler {
   void PushConstant(uint16_t index);
   // `op` is the general form of a load or a store, such as kAload.
   void Local(classfile::Opcode op, uint32_t local);
+  void CastToObject();  // See stretches.h.
 
   void Call(Probe probe);
   void Call(Probe probe, uint32_t last_argument);

@@ -12,6 +12,7 @@
 #include "recorder/instrument/plan/tables.h"
 #include "recorder/instrument/probe_emitter.h"
 #include "recorder/instrument/stack_shadows.h"
+#include "recorder/instrument/stretches.h"
 
 namespace qtrtrace::instrument {
 namespace {
@@ -32,6 +33,7 @@ struct Pad {
   LocalSet released;
   Label label = 0;
   uint16_t catch_type = 0;
+  uint32_t stretch = 0;  // See stretches.h.
 };
 
 // What happens to an exception in a stretch of the new code.
@@ -40,6 +42,7 @@ struct Cover {
   LocalSet guard;
   bool is_bare = true;  // Only the original handlers apply, with no probes on the way.
   bool receiver_unborn = false;
+  uint32_t stretch = 0;
 
   bool operator==(const Cover&) const = default;
 };
@@ -63,6 +66,7 @@ class MethodRewriter {
         frame_at_(body.size()) {
     for (const Frame& frame : body.code.frames) frame_at_[frame.label] = &frame;
     has_frames_ = body.file.major_version >= kFirstVersionWithFrames && HasAllFrames();
+    if (!has_frames_) stretches_ = FindStretches(body);
   }
 
   Code Rewrite() {
@@ -108,10 +112,13 @@ class MethodRewriter {
             }));
   }
 
+  uint32_t StretchAt(uint32_t i) const { return stretches_.empty() ? 0 : stretches_[i]; }
+
   void PlanPads(uint32_t i, Instruction& instruction) {
     const auto route = [&](auto& target) {
       const LocalSet released = plan_.ReleasedOnEdge(i, target);
-      if (!released.empty()) target = PadFor(target, {Pad::kBranch, released});
+      if (released.empty()) return;
+      target = has_frames_ ? PadFor(target, {Pad::kBranch, released}) : DetourFor(i, target);
     };
     if (IsBranch(instruction.op) && !IsGoto(instruction.op)) route(instruction.operand);
     if (IsSwitch(instruction.op))
@@ -127,10 +134,36 @@ class MethodRewriter {
   Label PadFor(uint32_t target, Pad wanted) {
     std::vector<Pad>& pads = pads_[target];
     for (const Pad& pad : pads) {
-      if (pad.kind == wanted.kind && pad.released == wanted.released) return pad.label;
+      if (pad.kind == wanted.kind && pad.stretch == wanted.stretch && pad.released == wanted.released) {
+return pad.label;
+}
     }
     wanted.label = code_.AddLabel(0);
     return pads.emplace_back(std::move(wanted)).label;
+  }
+
+  // Without frames, a branch's pad follows the branch itself. See stretches.h.
+  Label DetourFor(uint32_t branch, uint32_t target) {
+    const auto [detour, is_new] = detours_[branch].try_emplace(target);
+    if (is_new) detour->second = code_.AddLabel(0);
+    return detour->second;
+  }
+
+  void EmitDetours(uint32_t i, const std::map<uint32_t, Label>& detours) {
+    const Label next = code_.AddLabel(0);
+    if (falls_through_) out_.Jump(kGoto, next);
+    SetCover(BareCoverAt(i));
+    for (const auto& [target, label] : detours) {
+      out_.Bind(label);
+      ReleaseAndClear(plan_.ReleasedOnEdge(i, target));
+      out_.Jump(kGoto, target);
+    }
+    out_.Bind(next);
+  }
+
+  void ReleaseAndClear(const LocalSet& locals) {
+    out_.Release(locals);
+    out_.Clear(Temporaries(locals));
   }
 
   Label CatchPad(const Cover& cover, const Handler& handler) {
@@ -138,10 +171,11 @@ class MethodRewriter {
     const bool is_bare = cover.is_bare || (released.empty() && !probes_.timed());
     return PadFor(handler.target, {.kind = is_bare ? Pad::kBareCatch : Pad::kCatch,
                                    .released = released,
-                                   .catch_type = handler.catch_type});
+                                   .catch_type = handler.catch_type,
+.stretch = cover.stretch});
   }
 
-  Cover BareCoverAt(uint32_t i) const { return {.region = body_.coverage.RegionOf(i)}; }
+  Cover BareCoverAt(uint32_t i) const { return {.region = body_.coverage.RegionOf(i), .stretch = StretchAt(i)}; }
 
   Cover CoverAt(uint32_t i) const {
     // The verifier accepts no handler for the call that initialises the receiver.
@@ -149,7 +183,7 @@ class MethodRewriter {
         IsReturn(body_.code.instructions[i].op) || (probes_.is_leaf() && !plan_.MayThrow(i))) {
       return BareCoverAt(i);
     }
-    return {body_.coverage.RegionOf(i), plan_.At(i).guard, false, stack_.IsReceiverUnborn(i)};
+    return {body_.coverage.RegionOf(i), plan_.At(i).guard, false, stack_.IsReceiverUnborn(i), StretchAt(i)};
   }
 
   void SetCover(const Cover& next) {
@@ -166,7 +200,8 @@ class MethodRewriter {
     }
     if (cover_.is_bare || (cover_.guard.empty() && !probes_.watches_unwinding())) return;
     const Pad::Kind kind = cover_.receiver_unborn ? Pad::kRethrowUnborn : Pad::kRethrow;
-    code_.handlers.push_back({start, end, PadFor(body_.size(), {kind, cover_.guard}), 0});
+    const Pad rethrow = {.kind = kind, .released = cover_.guard, .stretch = cover_.stretch};
+    code_.handlers.push_back({start, end, PadFor(body_.size(), rethrow), 0});
   }
 
   void EmitInstruction(uint32_t i, const Instruction& instruction) {
@@ -188,6 +223,7 @@ class MethodRewriter {
     Spill(stack_.TemporaryForResult(i));
 
     falls_through_ = FallsThrough(instruction.op);
+    if (const auto found = detours_.find(i); found != detours_.end()) EmitDetours(i, found->second);
     if (!falls_through_) return;
     const bool is_monitor = instruction.op == kMonitorenter || instruction.op == kMonitorexit;
     const LocalSet on_edge = plan_.ReleasedOnEdge(i, i + 1);
@@ -208,12 +244,12 @@ class MethodRewriter {
   void Spill(uint32_t temporary) {
     if (temporary == OperandStack::kNoHome || !logs_releases_) return;
     out_.Emit({kDup});
+    if (!has_frames_) out_.CastToObject();
     out_.Local(kAstore, temporary);
   }
 
   void EmitPads(uint32_t target, std::vector<Pad> pads) {
     SetCover(BareCoverAt(target));
-    const auto bare = std::ranges::find(pads, Pad::kBareCatch, &Pad::kind);
     for (const Pad& pad : pads) {
       if (std::exchange(falls_through_, true)) out_.Jump(kGoto, target);
       out_.Bind(pad.label);
@@ -224,13 +260,13 @@ class MethodRewriter {
         continue;
       }
       const Label start = out_.Here();
-      out_.Release(pad.released);
-      out_.Clear(Temporaries(pad.released));
+      ReleaseAndClear(pad.released);
       if (pad.kind != Pad::kCatch) continue;
       probes_.Catch();
       // If the probes overflow the stack, a handler that accepts that must still run.
       if (CatchesStackOverflow(pad.catch_type)) {
-        code_.handlers.push_back({start, out_.Here(), bare->label, pad.catch_type});
+        const Label bare = PadFor(target, {.kind = Pad::kBareCatch, .stretch = pad.stretch});
+        code_.handlers.push_back({start, out_.Here(), bare, pad.catch_type});
       }
     }
   }
@@ -244,13 +280,14 @@ class MethodRewriter {
     for (const Pad& pad : pads) {
       BindRethrow(pad.label, pad);
       const auto rest = std::find_if(shared.rbegin(), shared.rend(), [&](const Pad& smaller) {
-        return smaller.kind == pad.kind && pad.released.Includes(smaller.released);
+        return smaller.kind == pad.kind && smaller.stretch == pad.stretch && pad.released.Includes(smaller.released);
       });
       const std::optional<Pad> tail = rest == shared.rend() ? std::nullopt : std::optional(*rest);
       // The verifier refuses a backward jump while the receiver is unborn.
       if (pad.released.size() >= kLargestWhole && pad.kind == Pad::kRethrow) {
         out_.Emit({kNop});  // The compilers refuse a jump to a handler's first instruction.
-        BindRethrow(shared.emplace_back(Pad{pad.kind, pad.released, code_.AddLabel(0)}).label, pad);
+        shared.push_back(pad);
+        BindRethrow(shared.back().label = code_.AddLabel(0), pad);
       }
       out_.Release(tail ? pad.released - tail->released : pad.released);
       if (tail) {
@@ -361,7 +398,9 @@ class MethodRewriter {
   const ReleasePlan plan_;
   std::vector<const Frame*> frame_at_;
   bool has_frames_ = false;
+  std::vector<uint32_t> stretches_;  // By instruction, unless all are in one.
   std::map<uint32_t, std::vector<Pad>> pads_;  // By target; the method's end for rethrows.
+  std::map<uint32_t, std::map<uint32_t, Label>> detours_;  // By branch, then by target.
   absl::flat_hash_map<uint32_t, Label> allocations_;
   Cover cover_;
   uint32_t cover_start_ = 0;

@@ -50,6 +50,7 @@ class ShadowWriter {
   void CopyTop(uint32_t i) {
     if (stack_.Height(i) == 0 || stack_.IsPrimitiveAt(i, 0)) return;
     out_.Emit({kDup});
+    if (code_.frames.empty() && !stack_.IsUnbornAt(i, 0)) out_.CastToObject();
     out_.Local(kAstore, Shadow(stack_.Height(i) - 1));
   }
 

@@ -20,6 +20,8 @@ KOTLIN = [
 SCALA_LIBRARY = "org.scala-lang:scala-library:2.13.16"
 CLOJURE = "org.clojure:clojure:1.12.0"
 WITH_SUBROUTINES = ["ant:ant:1.6.5", "xalan:xalan:2.7.0", "xerces:xercesImpl:2.6.2"]
+# Their verification must not load the optional dependencies that are missing here.
+WITHOUT_STACK_MAPS = ["org.springframework:spring:2.5.6", "jasperreports:jasperreports:3.5.3"]
 
 # The jars that go on one class path, and how many of their classes link at least.
 LIBRARIES = {
@@ -53,6 +55,15 @@ LIBRARIES = {
         ],
         32_000,
     ),
+    "old": (
+        [
+            *WITHOUT_STACK_MAPS,
+            "org.hibernate:hibernate:3.2.7.ga",
+            "axis:axis:1.4",
+            "tomcat:catalina:5.5.23",
+        ],
+        4_000,
+    ),
 }
 
 
@@ -61,7 +72,7 @@ def jars(*artifacts):
 
 
 def test_small_libraries_link(tmp_path):
-    small = jars(KOTLIN_LIBRARY, COROUTINES, SCALA_LIBRARY, CLOJURE, *WITH_SUBROUTINES)
+    small = jars(KOTLIN_LIBRARY, COROUTINES, SCALA_LIBRARY, *WITH_SUBROUTINES, *WITHOUT_STACK_MAPS)
     assert link_all(tmp_path, DEFAULT_JDK, "uses", *small) > 10_000
 
 
