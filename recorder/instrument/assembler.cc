@@ -41,6 +41,8 @@ void Assembler::Jump(Opcode op, Label target) {
 void Assembler::PushInt(uint32_t value) {
   if (value > INT16_MAX) {
     PushConstant(constants_.pool().AddInteger(static_cast<int32_t>(value)));
+  } else if (value <= kIconst5 - kIconst0) {
+    Emit({static_cast<Opcode>(kIconst0 + value)});
   } else {
     Emit({.op = kSipush, .operand = static_cast<int32_t>(value)});
   }
@@ -58,6 +60,10 @@ void Assembler::Local(Opcode op, uint32_t local) {
     op = static_cast<Opcode>(first + local);
   }
   Emit({.op = op, .wide = local > UINT8_MAX, .operand = static_cast<int32_t>(local)});
+}
+
+void Assembler::CastToObject() {
+  Emit({.op = kCheckcast, .operand = static_cast<int32_t>(constants_.ObjectType().value)});
 }
 
 void Assembler::Call(Probe probe) {
