@@ -18,4 +18,9 @@ std::error_code MakeEmptyFile(const std::filesystem::path& path);
 absl::StatusOr<std::filesystem::path> MakeUniqueFile(const std::filesystem::path& prefix);
 absl::Status MakePrivateFolder(const std::filesystem::path& folder);
 
+// Until the matching call below, a signal that asks this process to end first removes the file or
+// empty folder, latest first. Signals that the program handles or ignores are left to it.
+void RemoveOnSignal(const std::filesystem::path& path);
+void KeepOnSignal(const std::filesystem::path& path);
+
 }  // namespace qtrtrace

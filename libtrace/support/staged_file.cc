@@ -26,16 +26,25 @@ absl::StatusOr<StagedFile> StagedFile::Create(const fs::path& destination, bool 
     return absl::AlreadyExistsError(
         absl::StrCat(destination.string(), " exists; choose another name or add --force"));
   }
-  // A symbolic link keeps pointing at the new file.
-  const fs::path target = fs::exists(existing) ? fs::canonical(destination, error) : destination;
+  // A symbolic link stays, and its target is written, even if that does not exist yet.
+  if (error == std::errc::too_many_symbolic_link_levels) return unwritable(ELOOP);
+  fs::path target = destination;
+  while (fs::is_symlink(target, error))
+    target = target.parent_path() / fs::read_symlink(target, error);
   if (target.empty()) return unwritable(ENOENT);
   fs::path staged = absl::StrCat(target.string(), ".", absl::Hex(std::random_device()()), ".part");
-  if (const std::error_code failure = MakeEmptyFile(staged)) return unwritable(failure.value());
+  RemoveOnSignal(staged);
+  if (const std::error_code failure = MakeEmptyFile(staged)) {
+    KeepOnSignal(staged);
+    return unwritable(failure.value());
+  }
   return StagedFile(target, std::move(staged));
 }
 
 StagedFile::~StagedFile() {
-  if (!staged_.empty()) std::remove(staged_.c_str());
+  if (staged_.empty()) return;
+  std::remove(staged_.c_str());
+  KeepOnSignal(staged_);
 }
 
 absl::Status StagedFile::Commit() {
@@ -45,7 +54,7 @@ absl::Status StagedFile::Commit() {
     return absl::FailedPreconditionError(
         absl::StrCat("cannot write ", destination_.string(), ": ", error.message()));
   }
-  staged_.clear();
+  KeepOnSignal(std::exchange(staged_, {}));
   return absl::OkStatus();
 }
 

@@ -117,6 +117,15 @@ def test_parquet_replaces_only_with_force(tree, tmp_path, name):
     assert os.listdir(tmp_path) == [name]
 
 
+def test_parquet_is_written_through_a_symbolic_link(tree, tmp_path):
+    link = tmp_path / "link.parquet"
+    link.symlink_to("target.parquet")
+    (tmp_path / "target.parquet").write_text("old")
+    tree.objects().to_parquet(link, force=True)
+    assert link.is_symlink()
+    assert len(pd.read_parquet(tmp_path / "target.parquet")) == 5
+
+
 def test_parquet_never_replaces_a_folder_of_other_files(tree, tmp_path):
     (tmp_path / "thesis.tex").touch()
     with pytest.raises(FileExistsError, match="more than an earlier result"):

@@ -3,7 +3,10 @@
 import csv
 import hashlib
 import json
+import os
+import signal
 import subprocess
+import time
 
 import pytest
 from project import BIN, ROOT, output_of, run
@@ -84,6 +87,34 @@ def test_a_cut_trace_says_what_was_lost(tmp_path):
     done = run(REPLAY, cut, "--format", "json")
     assert (done.returncode, json.loads(done.stdout)["complete"]) == (0, False)
     assert "cut short" in done.stderr
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP])
+def test_a_signal_leaves_no_partial_file(ending, tmp_path):
+    # The export waits at the names file, a pipe that nobody reads, with its trace under way.
+    os.mkfifo(tmp_path / "names")
+    options = ["--to=et", "-o", tmp_path / "t.trace", "--names", tmp_path / "names"]
+    with subprocess.Popen(
+        [REPLAY, "export", GOLDEN / "calls.qtr", *options],
+        preexec_fn=lambda: signal.signal(ending, signal.SIG_DFL),
+    ) as export:
+        while not any(tmp_path.glob("*.part")):
+            assert export.poll() is None
+            time.sleep(0.01)
+        export.send_signal(ending)
+    assert export.returncode == -ending
+    assert os.listdir(tmp_path) == ["names"]
+
+
+@pytest.mark.parametrize("target_exists", [True, False])
+def test_force_writes_through_a_symbolic_link(target_exists, tmp_path):
+    link, target = tmp_path / "link.html", tmp_path / "target.html"
+    link.symlink_to(target.name)
+    if target_exists:
+        target.write_text("old")
+    output_of(REPLAY, "report", TRACE, "--force", "-o", link)
+    assert link.is_symlink()
+    assert "<html" in target.read_text()
 
 
 def test_a_full_disk_is_a_failure():

@@ -10,7 +10,8 @@
 namespace qtrtrace {
 
 // An output that appears whole or not at all. Write to temporary_path(), then call Commit;
-// otherwise what was written is removed. A device or pipe is written directly.
+// otherwise what was written is removed, also if a signal such as SIGTERM ends the process. A
+// device or pipe is written directly, and a symbolic link leads to its target.
 class QTR_API StagedFile {
  public:
   // Fails with AlreadyExists if the destination exists and may not be overwritten.

@@ -55,14 +55,15 @@ def write(
     force: bool,
 ) -> list[Path]:
     _check_replaceable(path, force)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".qtr-parquet-") as scratch:
+    target = Path(os.path.realpath(path))  # A symbolic link stays.
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".qtr-parquet-") as scratch:
         new = Path(scratch, "new")
         if path.suffix == ".parquet":
             _write_file(schema, batches, new)
         else:
             _write_folder(schema, batches, new, rows_per_file)
         _check_replaceable(path, force)
-        if os.path.lexists(path):
-            path.rename(Path(scratch, "old"))
-        new.rename(path)
+        if os.path.lexists(target):
+            target.rename(Path(scratch, "old"))
+        new.rename(target)
     return sorted(path.iterdir()) if path.is_dir() else [path]

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "libtrace/platform/paths.h"
 #include "qtrtrace/status_macros.h"
 #include "replay/export/tracers/other_tracers.h"
 #include "replay/export/tracers/text_records.h"
@@ -139,8 +140,10 @@ absl::Status ExportQtrTool(CommandContext& context) {
                                                       ": ", error.message(),
                                                       "; choose another path"));
   }
+  if (created) RemoveOnSignal(folder);
   absl::Status status = WriteQtrFolder(context, folder);
   if (!status.ok() && created) std::filesystem::remove(folder, error);
+  KeepOnSignal(folder);
   return status;
 }
 
