@@ -19,6 +19,7 @@ add_library(qtrtrace_replay OBJECT
   query/filter.cc
   query/locate.cc
   query/names.cc
+  query/object_ids.cc
   query/options.cc
   query/output_file.cc
   table/format_cell.cc

@@ -1,11 +1,14 @@
 // Raw events: a chunk's packed columns, spread out to a row an event.
 
 #include <array>
+#include <map>
+#include <memory>
+#include <mutex>
 #include <vector>
 
 #include "python/native/bindings.h"
 #include "qtrtrace/filter.h"
-#include "qtrtrace/replay.h"
+#include "qtrtrace/object_ids.h"
 #include "qtrtrace/status_macros.h"
 
 namespace qtrtrace::python {
@@ -18,24 +21,39 @@ using RawColumn = std::unique_ptr<T[]>;
 struct EventRows {
   explicit EventRows(size_t capacity)
       : positions(new uint64_t[capacity]), kinds(new uint8_t[capacity]) {
+    for (RawColumn<ObjectId>& column : objects) column.reset(new ObjectId[capacity]);
     for (RawColumn<uint32_t>& column : words) column.reset(new uint32_t[capacity]);
   }
 
-  void Append(const Event& event) {
+  void Append(const Event& event, const ObjectIds& ids) {
     positions[count] = event.position;
     kinds[count] = static_cast<uint8_t>(event.kind);
     words[0][count] = event.thread;
     words[1][count] = event.operand;
-    for (size_t i = 0; i < 2; ++i) words[2 + i][count] = event.objects[i];
-    for (size_t i = 0; i < 3; ++i) words[4 + i][count] = event.numbers[i];
+    for (size_t i = 0; i < 2; ++i) objects[i][count] = ids.Of(event.objects[i], event.position);
+    for (size_t i = 0; i < 3; ++i) words[2 + i][count] = event.numbers[i];
     ++count;
   }
 
   size_t count = 0;
   RawColumn<uint64_t> positions;
   RawColumn<uint8_t> kinds;
-  std::array<RawColumn<uint32_t>, 7> words;
+  std::array<RawColumn<ObjectId>, 2> objects;
+  std::array<RawColumn<uint32_t>, 5> words;  // The thread, the operand and the numbers.
 };
+
+// Read once for each reader, since Dask makes a selection for each chunk. Valid while it lives.
+absl::StatusOr<const ObjectIds*> IdsOf(const SharedReader& reader) {
+  static std::mutex mutex;
+  static std::map<std::weak_ptr<TraceReader>, ObjectIds, std::owner_less<>> known;
+  const std::lock_guard lock(mutex);
+  std::erase_if(known, [](const auto& entry) { return entry.first.expired(); });
+  if (!known.contains(reader)) {
+    QTR_ASSIGN_OR_RETURN(ObjectIds ids, ObjectIds::Read(*reader));
+    known.emplace(reader, std::move(ids));
+  }
+  return &known.at(reader);
+}
 
 class EventSelection {
  public:
@@ -66,11 +84,12 @@ class EventSelection {
     if (chunk >= chunks.size()) return absl::OutOfRangeError("no such chunk");
     EventBatch batch;
     QTR_RETURN_IF_ERROR(reader_->ReadEvents(chunks[chunk], batch));
+    QTR_ASSIGN_OR_RETURN(const ObjectIds* ids, IdsOf(reader_));
     auto rows = std::make_shared<EventRows>(batch.size());
     for (const Event& event : batch) {
       if ((kinds_ & KindMask({event.kind})) != 0 && filter_.HasThread(event.thread) &&
           filter_.HasEvent(event.position)) {
-        rows->Append(event);
+        rows->Append(event, *ids);
       }
     }
     return rows;
@@ -91,7 +110,9 @@ std::pair<size_t, std::vector<Buffer>> ReadChunk(const EventSelection& selection
   };
   add(rows->positions);
   add(rows->kinds);
-  for (const RawColumn<uint32_t>& column : rows->words) add(column);
+  for (const RawColumn<uint32_t>& column : std::span(rows->words).first(2)) add(column);
+  for (const RawColumn<ObjectId>& column : rows->objects) add(column);
+  for (const RawColumn<uint32_t>& column : std::span(rows->words).subspan(2)) add(column);
   return {rows->count, std::move(buffers)};
 }
 

@@ -26,7 +26,8 @@ _SCHEMA = pa.schema(
     [
         ("position", pa.int64()),
         ("kind", pa.dictionary(pa.int8(), pa.string())),
-        *((name, pa.int32()) for name in ("thread", "operand", "object", "other")),
+        *((name, pa.int32()) for name in ("thread", "operand")),
+        *((name, pa.int64()) for name in ("object", "other")),
         *((name, pa.uint32()) for name in ("number", "target_slot", "count")),
     ]
 )

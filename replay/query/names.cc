@@ -60,6 +60,10 @@ std::string_view Names::ClassOf(ObjectId class_object) const {
   return statics.empty() ? std::string_view() : statics.front()->class_name;
 }
 
+std::string_view Names::ClassOf(uint32_t type, ObjectId object) const {
+  return definitions_.types[type].name == "java.lang.Class" ? ClassOf(object) : std::string_view();
+}
+
 std::string_view NameOf(Cause cause) {
   static constexpr std::array<std::string_view, 7> kNames = {"frame", "field",  "element", "static",
                                                              "root",  "stated", "none"};

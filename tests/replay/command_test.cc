@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "qtrtrace/locate.h"
+#include "qtrtrace/names.h"
 #include "tests/support/scratch_trace.h"
 
 namespace qtrtrace {
@@ -150,6 +151,26 @@ TEST_F(CommandTest, ACommandMayReadOnlyTheOptionsThatItDeclares) {
   EXPECT_THAT(run(&CommandContext::Flag, "tpo"), HasSubstr("does not declare: tpo"));
   EXPECT_THAT(run(&CommandContext::Has, "tpo"), HasSubstr("does not declare: tpo"));
   EXPECT_THAT(run(&CommandContext::Text, "top"), HasSubstr("wrong type: top"));
+}
+
+TEST(ReplayCacheTest, IsNotFooledByAReaderAtTheSameAddress) {
+  ReplayCache cache;
+  // Each reader is freed before the next is made, which most allocators then put in its place.
+  for (size_t roots = 1; roots <= 20; ++roots) {
+    ScratchTrace trace;
+    const uint32_t site = trace->Define(Site{trace->Define(Type{"Row", {}, 16})});
+    for (size_t i = 0; i < roots; ++i) trace->Root(trace->New(site));
+    trace->New(site);
+    EXPECT_EQ(Must(HeapAt(trace.Finish(), UINT64_MAX, {}, &cache)).objects.size(), roots);
+  }
+}
+
+TEST(NamesTest, AnObjectWithAnUnloadedClassesHandleIsNoClass) {
+  const Definitions definitions = {.types = {{"java.lang.Class"}, {"Row"}},
+                                   .statics = {{.class_object = 7, .class_name = "Plugin"}}};
+  const Names names(definitions);
+  EXPECT_EQ(names.ClassOf(/*type=*/0, 7), "Plugin");
+  EXPECT_EQ(names.ClassOf(/*type=*/1, 7 + (uint64_t{1} << 32)), "");
 }
 
 TEST_F(CommandTest, OnlyOneObserverMayTagFrames) {

@@ -23,7 +23,9 @@ class QTR_API HeapNames {
   std::string Site(uint32_t node) const { return names_.Site(graph_.objects[node].site); }
 
   // The class that a class object stands for; empty for other objects.
-  std::string_view ClassOf(uint32_t node) const { return names_.ClassOf(graph_.objects[node].id); }
+  std::string_view ClassOf(uint32_t node) const {
+    return names_.ClassOf(graph_.objects[node].type, graph_.objects[node].id);
+  }
   // The type's name, or `class demo.Cache` for a class object.
   std::string Describe(uint32_t node) const;
 

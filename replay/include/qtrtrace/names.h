@@ -25,6 +25,8 @@ class QTR_API Names {
   std::string Slot(uint32_t holder_type, ObjectId holder, uint32_t slot) const;
   // The class that a class object stands for; empty if the trace does not say.
   std::string_view ClassOf(ObjectId class_object) const;
+  // The same for any object. Its type matters, as it may share its handle with an unloaded class.
+  std::string_view ClassOf(uint32_t type, ObjectId object) const;
 
  private:
   const Definitions& definitions_;
