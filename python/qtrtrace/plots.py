@@ -1,6 +1,6 @@
 """Charts of the `timeline` and `survival` tables."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from . import _display
@@ -27,6 +27,10 @@ def _groups(table: Table, first_figure: str) -> Iterator[tuple[str, dict[str, li
         yield name.replace("$", r"\$"), {key: [row[key] for row in rows] for key in table.columns}
 
 
+def _total(series: Iterable[list[Any]]) -> list[float]:
+    return [sum(value or 0 for value in values) for values in zip(*series, strict=True)]
+
+
 def _axes_or_new(axes: "Axes | None") -> "Axes":
     import matplotlib.pyplot
 
@@ -39,7 +43,7 @@ def _label_axis(axis: "Axis", table: Table, column: str, text: str) -> None:
     field = table.schema.field(column)
     if _display.unit_of(field).name == "bytes" and axis.get_scale() == "linear":
         # A power of two apart, so that they are round in KiB and MiB.
-        span = int(max(0, axis.get_data_interval()[1]))
+        span = int(max(0, min(axis.get_data_interval()[1], axis.get_view_interval()[1])))
         axis.set_major_locator(MultipleLocator(2 ** (span // _MOST_TICKS).bit_length()))
     axis.set_major_formatter(lambda value, _position: _display.spell(field, round(value)))
     axis.set_label_text(text)
@@ -56,7 +60,10 @@ def _label(axes: "Axes", table: Table, x: tuple[str, str], y: tuple[str, str]) -
 
 
 class Plots:
-    """Each method returns matplotlib's axes, and passes its options on to the command it draws."""
+    """Each method returns matplotlib's axes, and passes its options on to the command it draws.
+
+    What a cut trace leaves unknown is a pale band above what it shows to be alive.
+    """
 
     def __init__(self, trace: Commands) -> None:
         self._trace = trace
@@ -69,6 +76,14 @@ class Plots:
             positions = next(iter(groups.values()))["position"]
             layers = [columns["live_bytes"] for columns in groups.values()]
             axes.stackplot(positions, *layers, labels=list(groups))
+            if "unknown_bytes" in table.columns:
+                live = _total(layers)
+                unknown = _total(columns["unknown_bytes"] for columns in groups.values())
+                # It can be all that was allocated, and must not flatten the rest.
+                axes.set_ylim(0, 1.2 * max(*live, 1))
+                axes.fill_between(
+                    positions, live, _total([live, unknown]), color="0.85", label="fate unknown"
+                )
         return _label(axes, table, ("position", "time"), ("live_bytes", "live heap"))
 
     def lifetimes(self, *, ax: "Axes | None" = None, **options: Any) -> "Axes":
@@ -86,7 +101,13 @@ class Plots:
         table = self._trace.survival(**options)
         axes = _axes_or_new(ax)
         for name, columns in _groups(table, "age"):
-            axes.plot(columns["age"], columns["surviving_bytes"], label=name)
+            surviving = columns["surviving_bytes"]
+            (line,) = axes.plot(columns["age"], surviving, label=name)
+            if "unknown_bytes" in columns:
+                most = _total([surviving, columns["unknown_bytes"]])
+                axes.fill_between(
+                    columns["age"], surviving, most, color=line.get_color(), alpha=0.2
+                )
         axes.set_xscale("log", base=2)
         axes.set_ylim(0, 102)
         return _label(axes, table, ("age", "age"), ("surviving_bytes", "bytes surviving"))

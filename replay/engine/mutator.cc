@@ -210,7 +210,7 @@ void Mutator::WriteWeak(ObjectIndex holder, uint32_t slot, ObjectIndex value) {
     return;
   }
   graph_.weak_targets[holder] = graph_.IdOf(graph_[value]);
-  if (foresight_.standing_weak_stores.contains(now_.event)) ++graph_[value].references;
+  if (foresight_.standing_weak_stores.contains(now_.event)) graph_[value].flags |= Node::kDoubtful;
 }
 
 // Writes a strong slot that exists. The old value's reference passes to the caller.
@@ -286,6 +286,21 @@ void Mutator::Recycle() {
   for (const ObjectIndex index : expired) Release(index, Cause::kFrame);
 }
 
+void Mutator::PerformHeld(ObjectIndex index, RootKind root) {
+  Node& node = graph_[index];
+  if (foresight_.held_from <= now_.event && now_.event < foresight_.held_until) {
+    if (foresight_.certain_until == UINT64_MAX) {
+      ++root_counts_[{index, root}];
+      ++node.references;
+      return;
+    }
+    node.flags |= Node::kDoubtful;
+  }
+  if (root != RootKind::kFrame && root != RootKind::kMonitor) {
+    next_held_.push_back({node.handle, now_.event, root});
+  }
+}
+
 void Mutator::PerformRare(const Task& task, ObjectIndex first) {
   const EventKind kind = KindOf(task.op);
   if (kind == EventKind::kSnapshot) held_ = std::exchange(next_held_, {});
@@ -300,12 +315,7 @@ void Mutator::PerformRare(const Task& task, ObjectIndex first) {
   } else if (kind == EventKind::kUnroot || kind == EventKind::kThreadEnd) {
     Unroot(first, root);
   } else if (kind == EventKind::kHeld) {
-    if (foresight_.held_from <= now_.event && now_.event < foresight_.held_until) {
-      ++root_counts_[{first, root}];
-      ++node.references;
-    } else if (root != RootKind::kFrame && root != RootKind::kMonitor) {
-      next_held_.push_back({node.handle, now_.event, root});
-    }
+    PerformHeld(first, root);
   }
 }
 

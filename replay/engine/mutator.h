@@ -62,6 +62,7 @@ class Mutator final : public ReplayState {
   [[gnu::noinline]] void PerformCopy(const Task& task);
   [[gnu::noinline]] void PerformDeath(ObjectIndex object);
   [[gnu::noinline]] void PerformRare(const Task& task, ObjectIndex first);
+  void PerformHeld(ObjectIndex index, RootKind root);
   void NotifyEvent(const Task& task, ObjectIndex first, ObjectIndex second);
   [[gnu::noinline]] void CallEventHooks(const Task& task, ObjectIndex first, ObjectIndex second);
 

@@ -26,22 +26,35 @@ void CopyBlow(const Blow& from, BlowOrDeath& to) {
 
 }  // namespace
 
-void Reaper::ReportUndying(ObjectIndex index, const Moment& at, Fate fate) {
+void Reaper::ReportUndying(ObjectIndex index, const Moment& at, Fate fate, bool lasts) {
   Death& death = reporter_.NextDeath();
-  death = {.at = at, .fate = fate};
+  death = {.at = at, .fate = fate, .lasts = lasts};
   graph_.Describe(index, death.object);
   if (fate == Fate::kUnknown) ++unknown_count_;
 }
 
+void Reaper::ReportUnusual(ObjectIndex index, const Moment& at) {
+  Node& node = graph_[index];
+  if (node.Is(Node::kDoubtful)) {
+    graph_.ForEachReferent(node, [&](ObjectIndex target) {
+      // A corpse that has been removed must stay without flags.
+      if (graph_[target].Is(Node::kInUse)) graph_[target].flags |= Node::kDoubtful;
+    });
+  }
+  if (!node.Is(Node::kUnborn | Node::kReported)) {
+    ReportUndying(index, at, Fate::kUnknown, /*lasts=*/false);
+  }
+}
+
 inline void Reaper::Report(ObjectIndex index, const Blow& blow, bool in_cycle) {
-  if (graph_[index].Is(Node::kUnborn | Node::kReported)) [[unlikely]]
-    return;
-  if (blow.at.event >= certain_until_) [[unlikely]] {
-    return ReportUndying(index, blow.at, Fate::kUnknown);
+  if (graph_[index].Is(Node::kUnborn | Node::kReported | Node::kDoubtful) ||
+      blow.at.event >= certain_until_) [[unlikely]] {
+    return ReportUnusual(index, blow.at);
   }
   Death& death = reporter_.NextDeath();
   graph_.Describe(index, death.object);
   death.fate = Fate::kDied;
+  death.lasts = false;
   death.in_cycle = in_cycle;
   CopyBlow(blow, death);
 }
@@ -203,11 +216,29 @@ void Reaper::PeelAcyclic() {
   }
 }
 
+// Corpses are not reported holders first, so doubt must have reached them all beforehand.
+void Reaper::SpreadDoubt() {
+  for (const Corpse& corpse : corpses_) {
+    if (graph_[corpse.object].Is(Node::kDoubtful)) pending_.push_back(corpse.object);
+  }
+  while (!pending_.empty()) {
+    Node& holder = graph_[pending_.back()];
+    pending_.pop_back();
+    graph_.ForEachReferent(holder, [&](ObjectIndex target) {
+      Node& node = graph_[target];
+      if (!node.Is(Node::kSuspect) || node.Is(Node::kDoubtful)) return;
+      node.flags |= Node::kDoubtful;
+      pending_.push_back(target);
+    });
+  }
+}
+
 [[gnu::flatten]] size_t Reaper::SearchCycles() {
   FindSuspects();
   const size_t work = AcquitReachable();
   DateCorpses();
   PeelAcyclic();
+  if (certain_until_ != UINT64_MAX) SpreadDoubt();
   for (auto corpse = corpses_.rbegin(); corpse != corpses_.rend(); ++corpse) {
     Report(corpse->object, stamps_[corpse->stamp].blow, graph_[corpse->object].references != 0);
     graph_.Remove(corpse->object);
@@ -222,7 +253,7 @@ void Reaper::ReportSurvivors(const Moment& end, Fate fate) {
   for (ObjectIndex index = 1; index < graph_.index_limit(); ++index) {
     const Node& node = graph_[index];
     if (!node.Is(Node::kInUse) || node.Is(Node::kUnborn | Node::kReported)) continue;
-    ReportUndying(index, end, fate);
+    ReportUndying(index, end, fate, /*lasts=*/true);
   }
 }
 

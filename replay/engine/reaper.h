@@ -30,7 +30,7 @@ struct Blow {
 
 class Reaper {
  public:
-  // Deaths from `certain_until` on are reported as unknown.
+  // Deaths from `certain_until` on, and those of doubtful objects, are reported as unknown.
   Reaper(ObjectGraph& graph, Reporter& reporter, uint64_t certain_until)
       : graph_(graph), reporter_(reporter), certain_until_(certain_until) {}
 
@@ -58,12 +58,14 @@ class Reaper {
 
   void Mark(ObjectIndex index, const Blow& blow);
   bool Drop(ObjectIndex index, const Blow& blow);
-  [[gnu::noinline]] void ReportUndying(ObjectIndex index, const Moment& at, Fate fate);
+  void ReportUndying(ObjectIndex index, const Moment& at, Fate fate, bool lasts);
+  [[gnu::noinline]] void ReportUnusual(ObjectIndex index, const Moment& at);
   void Report(ObjectIndex index, const Blow& blow, bool in_cycle);
   void FindSuspects();
   size_t AcquitReachable();
   void DateCorpses();
   void PeelAcyclic();
+  void SpreadDoubt();
 
   ObjectGraph& graph_;
   Reporter& reporter_;

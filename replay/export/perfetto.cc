@@ -149,8 +149,9 @@ absl::Status AddLiveBytes(CommandContext& context, TraceEvents& events) {
       Query(trace, "timeline", {{"clock", std::string("time")}, {"points", kLiveBytesPoints}},
             context.progress));
   for (size_t row = 0; row < live.rows(); ++row) {
-    events.AddBytes("live", static_cast<double>(live.Get<int64_t>(row, "position").value_or(0)),
-                    live.Get<int64_t>(row, "live_bytes"));
+    const auto time = static_cast<double>(live.Get<int64_t>(row, "position").value_or(0));
+    events.AddBytes("live", time, live.Get<int64_t>(row, "live_bytes"));
+    events.AddBytes("fate unknown", time, live.Get<int64_t>(row, "unknown_bytes"));
   }
   return absl::OkStatus();
 }

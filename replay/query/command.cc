@@ -14,6 +14,10 @@
 namespace qtrtrace {
 namespace {
 
+constexpr char kLowerBounds[] =
+    "They count as live only while the trace shows them alive, so lifetimes, live bytes and what "
+    "follows from them are lower bounds.";
+
 std::map<std::string, Command, std::less<>>& Registry() {
   static auto* const kRegistry = new std::map<std::string, Command, std::less<>>;
   return *kRegistry;
@@ -161,6 +165,9 @@ absl::StatusOr<uint64_t> CommandContext::Locate(std::string_view moment) {
 }
 
 absl::StatusOr<HeapGraph> CommandContext::HeapAt(uint64_t position) {
+  if (!trace().losses().complete) {
+    sink.Note(absl::StrCat("Some objects' deaths are unknown. ", kLowerBounds));
+  }
   return qtrtrace::HeapAt(trace(), position, progress, &cache);
 }
 
@@ -172,7 +179,10 @@ absl::StatusOr<ReplayTotals> CommandContext::Replay(std::span<ReplayObserver* co
   const auto note = [&](uint64_t count, const char* what) {
     if (count != 0) sink.Note(absl::StrCat(what, ": ", count, "."));
   };
-  note(totals.unknown, "Objects whose death is unknown because the trace is not complete");
+  if (totals.unknown != 0) {
+    sink.Note(absl::StrCat("Objects whose death is unknown because the trace is not complete: ",
+                           totals.unknown, ". ", kLowerBounds));
+  }
   note(totals.never_born, "Objects left out because events name them but they have no birth");
   note(totals.born_twice, "Objects whose death may be late because another took their handle");
   return totals;

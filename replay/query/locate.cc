@@ -143,7 +143,7 @@ absl::Status PeakFinder::OnBirths(std::span<const Object> births) {
 
 absl::Status PeakFinder::OnDeaths(std::span<const Death> deaths) {
   for (const Death& death : deaths) {
-    if (death.fate == Fate::kDied) sizes_.AddDeath(death.at.event, death.object.size);
+    if (!death.lasts) sizes_.AddDeath(death.at.event, death.object.size);
   }
   return absl::OkStatus();
 }

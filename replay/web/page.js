@@ -5,8 +5,12 @@ const data = JSON.parse(document.getElementById('data').textContent);
 const {run} = data;
 const PALETTE = ['#4e79a7', '#f28e2b', '#59a14f', '#e15759', '#76b7b2', '#edc948', '#b07aa1', '#ff9da7'];
 const GREY = '#a9b1bc';
+const UNKNOWN = '#a9b1bc55';
 const FRAME_HEIGHT = 18;
 const SHOWN_ROWS = 200;
+
+// Only the tables of a cut trace have these columns.
+const isCut = data.timeline.some((row) => 'unknown_bytes' in row);
 
 const byId = (id) => document.getElementById(id);
 const count = (value) => value.toLocaleString('en-US');
@@ -54,7 +58,7 @@ function drawHeader() {
   const figures = [
     ['Objects', count(run.objects)],
     ['Allocated', bytes(run.bytes)],
-    ['Peak live', bytes(run.peak_live_bytes)],
+    [isCut ? 'Peak live, at least' : 'Peak live', bytes(run.peak_live_bytes)],
     ['Events', count(run.events)],
     ['Threads', count(run.threads)],
     ['Leak suspects', count(data.leaks.length)],
@@ -75,12 +79,20 @@ function drawTimeline() {
     borderWidth: 0,
     fill: index === 0 ? 'origin' : '-1',
   }));
+  const y = {...byteAxis('Live', run.peak_live_bytes), stacked: true};
+  if (isCut) {
+    const points = [...groupRows(data.timeline, 'position')].map(
+        ([x, rows]) => ({x, y: rows.reduce((sum, row) => sum + row.unknown_bytes, 0)}));
+    datasets.push({label: 'Fate unknown', data: points, backgroundColor: UNKNOWN, borderWidth: 0, fill: '-1'});
+    // It can be all that was allocated, and must not flatten the rest.
+    y.max = y.ticks.stepSize * (Math.ceil(run.peak_live_bytes / y.ticks.stepSize) + 1);
+  }
   const x = {...byteAxis('Allocated so far', data.timeline.at(-1)?.position ?? 0), bounds: 'data'};
   new Chart('timeline', {
     type: 'line',
     data: {datasets},
     options: {
-      scales: {x, y: {...byteAxis('Live', run.peak_live_bytes), stacked: true}},
+      scales: {x, y},
       plugins: {
         legend: {position: 'right', reverse: true},
         tooltip: tooltip(bytes, (items) => `After ${bytes(items[0].parsed.x)}`),
@@ -90,17 +102,17 @@ function drawTimeline() {
 }
 
 function drawHistogram() {
-  const shares = (died, surviving) => {
-    const rest = [100, ...data.survival.map((row) => row[surviving])];
+  const shares = (died, unit) => {
+    const rest = [100, ...data.survival.map((row) => row[`surviving_${unit}`] + (row[`unknown_${unit}`] ?? 0))];
     return {label: died, data: [...rest.slice(1).map((share, i) => rest[i] - share), rest.at(-1)]};
   };
   new Chart('histogram', {
     type: 'bar',
     data: {
-      labels: [...data.survival.map((row) => `< ${bytes(row.age)}`), 'survives'],
+      labels: [...data.survival.map((row) => `< ${bytes(row.age)}`), isCut ? 'unknown' : 'survives'],
       datasets: [
-        {...shares('Objects', 'surviving_objects'), backgroundColor: PALETTE[0]},
-        {...shares('Bytes', 'surviving_bytes'), backgroundColor: PALETTE[1]},
+        {...shares('Objects', 'objects'), backgroundColor: PALETTE[0]},
+        {...shares('Bytes', 'bytes'), backgroundColor: PALETTE[1]},
       ],
     },
     options: {scales: {y: percentAxis('Share')}, plugins: {tooltip: tooltip(percent)}},
@@ -116,6 +128,13 @@ function drawSurvival() {
     borderWidth,
   });
   const types = [...groupRows(data.survival_by_type, 'type')];
+  const unknown = {
+    label: 'Fate unknown',
+    data: data.survival.map((row) => row.surviving_bytes + row.unknown_bytes),
+    backgroundColor: UNKNOWN,
+    borderWidth: 0,
+    fill: 0,
+  };
   new Chart('survival', {
     type: 'line',
     data: {
@@ -123,6 +142,7 @@ function drawSurvival() {
       datasets: [
         curve('All', data.survival, Chart.defaults.color, 3),
         ...types.map(([type, rows], i) => curve(withoutPackages(type), rows, PALETTE[i] ?? GREY, 1.5)),
+        ...(isCut ? [unknown] : []),
       ],
     },
     options: {scales: {y: {...percentAxis('Still alive'), max: 100}}, plugins: {tooltip: tooltip(percent)}},
@@ -203,6 +223,7 @@ function drawSites() {
     ['life_p90', '90%', bytes],
     ['life_p99', '99%', bytes],
     ['survivors', 'Survivors', count],
+    ['unknown', 'Fate unknown', count],
     ['escaping', 'Outlive frame', percent],
   ], 'bytes');
   byId('search').oninput = (event) => narrow(event.target.value);

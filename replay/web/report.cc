@@ -80,8 +80,10 @@ absl::Status WriteWarnings(const CommandContext& context, const ReplayTotals& to
   TableBuilder table({{NameColumn("text")}}, sink);
   if (!context.trace().losses().complete) table.AddRow(context.trace().losses().reason);
   if (totals.unknown != 0) {
-    table.AddRow(absl::StrCat("The deaths of ", totals.unknown,
-                              " objects are unknown. They count as live, and have no lifetime."));
+    table.AddRow(absl::StrCat(
+        "The deaths of ", totals.unknown,
+        " objects are unknown. They count as live only while the trace shows them alive, so live "
+        "bytes and lifetimes are lower bounds. Grey in a chart is what may be alive as well."));
   }
   if (const std::vector<Gap>& gaps = context.definitions().gaps; !gaps.empty()) {
     table.AddRow(absl::StrCat("Gaps in the recording: ", gaps.size(), ", such as ", gaps[0].subject,
@@ -101,7 +103,7 @@ absl::Status WriteReport(CommandContext& context, std::ostream& out) {
   AllocatingFrames* const frames = profiler.frames();
   PeakFinder peak;
   Demographics by_site(context, sites, {.frames = frames, .by_caller = frames != nullptr});
-  Timeline timeline(context.filter, types, Clock(), kReportPoints);
+  Timeline timeline(context, types, Clock(), kReportPoints);
   Survival survival(context, all, Clock());
   Survival survival_by_type(context, types, Clock());
   QTR_ASSIGN_OR_RETURN(LeakFinder leaks,

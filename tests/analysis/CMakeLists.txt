@@ -1,5 +1,6 @@
 add_executable(analysis_test
   collectors_test.cc
+  cut_trace_test.cc
   growth_test.cc
   heap_graph_test.cc
   histogram_test.cc

@@ -97,6 +97,39 @@ def test_events_by_kind_thread_and_range(tree, churn):
         tree.events("store")
 
 
+def test_events_join_their_objects_although_handles_are_reused(tmp_path):
+    with qtrtrace.Writer(tmp_path / "t.qtr", chunk_events=4) as writer:
+        site = writer.define_site(writer.define_type("Node", 16, fields=["Node.next"]))
+        head = writer.new(site)
+        for _ in range(3):
+            writer.add("birth", site, [2])
+            writer.store(head, 0, 2)
+            writer.store(head, 0, None)
+            writer.add("recycle")
+    trace = qtrtrace.open(tmp_path / "t.qtr")
+    reused = [2, 2 + 2**32, 2 + 2**33]
+    births = {row["birth"]: row["id"] for row in trace.objects()}
+    assert sorted(births.values()) == [head, *reused]
+    assert {event["position"]: event["object"] for event in trace.events("birth")} == births
+    assert {row["position"]: row["object"] for row in trace.dump(kind="birth")} == births
+    stores = [(e["object"], e["other"]) for e in trace.events("field_store", since=5) if e["other"]]
+    assert stores == [(head, value) for value in reused[1:]]
+
+
+def test_plots_of_a_cut_trace_show_the_unknown_part_apart(churn, tmp_path):
+    import matplotlib
+
+    matplotlib.use("Agg")
+    whole = churn.path.read_bytes()
+    (tmp_path / "cut.qtr").write_bytes(whole[: len(whole) // 2])
+    cut = qtrtrace.open(tmp_path / "cut.qtr")
+    with pytest.warns(qtrtrace.TraceWarning):
+        live, survival = cut.plot.live_heap(), cut.plot.survival()
+    assert [layer.get_label() for layer in live.collections] == ["all", "fate unknown"]
+    assert live.get_ylim()[1] <= 1.2 * churn.summary().to_dict()["peak_live_bytes"]
+    assert len(survival.collections) == 1
+
+
 def test_definitions_explain_raw_events(tree, churn):
     birth = tree.events("sized_birth").to_dict()
     site = list(tree.definitions("sites"))[birth["operand"]]

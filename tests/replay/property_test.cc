@@ -3,6 +3,7 @@
 #include <set>
 
 #include "qtrtrace/command.h"
+#include "qtrtrace/object_ids.h"
 #include "tests/replay/collected_lives.h"
 #include "tests/replay/random_program.h"
 
@@ -82,6 +83,29 @@ TEST(ReplayPropertyTest, TrueSnapshotsVerify) {
   EXPECT_GT(edges, 10000);
 }
 
+TEST(ReplayPropertyTest, IdsWithoutAReplayEqualItsOwn) {
+  struct Comparer final : ReplayObserver {
+    Hooks hooks() const override { return {.events = kAllKinds}; }
+    void OnStart(const ReplayState& replay) override { state = &replay; }
+    void OnEvent(const Event& event, ObjectIndex first, ObjectIndex second) override {
+      EXPECT_EQ(ids.Of(event.objects[0], event.position), state->Describe(first).id);
+      EXPECT_EQ(ids.Of(event.objects[1], event.position), state->Describe(second).id);
+      recycled += state->Describe(first).id != event.objects[0];
+    }
+    ObjectIds ids;
+    const ReplayState* state = nullptr;
+    uint64_t recycled = 0;
+  } comparer;
+  for (uint64_t seed = 0; seed < 300 && !HasFailure(); ++seed) {
+    ScratchTrace scratch({}, {.chunk_events = 11});
+    RunRandomProgram(seed, scratch);
+    const TraceReader& trace = scratch.Finish();
+    comparer.ids = Must(ObjectIds::Read(trace));
+    Must(Replay(trace, comparer));
+  }
+  EXPECT_GT(comparer.recycled, 1000);
+}
+
 TEST(ReplayPropertyTest, CutTraceReportsOnlyTrueDeaths) {
   uint64_t certain = 0;
   for (uint64_t seed = 0; seed < 150 && !HasFailure(); ++seed) {
@@ -94,7 +118,11 @@ TEST(ReplayPropertyTest, CutTraceReportsOnlyTrueDeaths) {
       cut.Save(bytes.substr(0, chunk.offset));
       for (const auto& [id, death] : CollectLives(*Must(TraceReader::Open(cut.path()))).deaths) {
         ASSERT_NE(death.fate, Fate::kOutlived);
-        if (death.fate == Fate::kUnknown) continue;
+        if (death.fate == Fate::kUnknown) {
+          const std::optional<Moment>& true_death = truth.lives.at(id).death;
+          ASSERT_LE(death.at.event, true_death.value_or(death.at).event) << "seed " << seed;
+          continue;
+        }
         ASSERT_EQ(death.at, truth.lives.at(id).death) << "seed " << seed << ", object " << id;
         ++certain;
       }

@@ -26,8 +26,7 @@ absl::Status Profiler::OnDeaths(std::span<const Death> deaths) {
       ++sample.objects;
       sample.bytes += object.size;
     }
-    if (object.birth.event <= position_ &&
-        (death.fate != Fate::kDied || death.at.event > position_)) {
+    if (object.birth.event <= position_ && (death.lasts || death.at.event > position_)) {
       ++sample.live_objects;
       sample.live_bytes += object.size;
     }

@@ -44,7 +44,7 @@ class CollectorFeed final : public ReplayObserver {
 
   absl::Status OnDeaths(std::span<const Death> deaths) override {
     for (const Death& death : deaths) {
-      if (death.fate == Fate::kDied) order_.AddDeath(death.at.event, Place(death.object));
+      if (!death.lasts) order_.AddDeath(death.at.event, Place(death.object));
     }
     return absl::OkStatus();
   }

@@ -61,11 +61,16 @@ absl::Status RunSummary(CommandContext& context) {
                       /*single_row=*/true},
                      context.sink);
   const RunInfo& run = *definitions.run;
-  table.AddRow(run.program, run.jvm, NameOf(run.detail), context.trace().losses().complete,
-               counter.duration, totals.end.event, totals.end.ticks, definitions.threads.size(),
+  const bool complete = context.trace().losses().complete;
+  const auto if_complete = [&](uint64_t count) {
+    return complete ? std::optional(count) : std::nullopt;
+  };
+  table.AddRow(run.program, run.jvm, NameOf(run.detail), complete, counter.duration,
+               totals.end.event, totals.end.ticks, definitions.threads.size(),
                definitions.pauses.size(), counter.objects[0], totals.end.bytes, counter.objects[1],
-               peak.peak_bytes(), counter.outlived_objects, counter.outlived_bytes, totals.unknown,
-               definitions.gaps.size(), context.trace().file_size());
+               peak.peak_bytes(), if_complete(counter.outlived_objects),
+               if_complete(counter.outlived_bytes), totals.unknown, definitions.gaps.size(),
+               context.trace().file_size());
   return table.Finish();
 }
 

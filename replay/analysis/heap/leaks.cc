@@ -140,8 +140,7 @@ absl::Status LeakFinder::OnBirths(std::span<const Object> births) {
 
 absl::Status LeakFinder::OnDeaths(std::span<const Death> deaths) {
   for (const Death& death : deaths) {
-    // In a cut trace, only the time for which an object was certainly alive is evidence.
-    if (death.fate != Fate::kOutlived && Includes(death.object)) {
+    if (!death.lasts && Includes(death.object)) {
       changes_.AddDeath(death.at.event, {sites_.Of(death.object.site), death.object.size});
     }
   }

@@ -126,7 +126,7 @@ absl::Status RunWhy(CommandContext& context) {
                      "; choose another --at or leave it out"));
   }
   const uint64_t last_alive =
-      death.fate == Fate::kOutlived ? death.at.event : std::max(death.at.event, birth + 1) - 1;
+      death.lasts ? death.at.event : std::max(death.at.event, birth + 1) - 1;
   if (!finder.heap() || asked.value_or(last_alive) != stop) {
     QTR_ASSIGN_OR_RETURN(finder.heap(), context.HeapAt(asked.value_or(last_alive)));
   }

@@ -5,9 +5,8 @@
 
 namespace qtrtrace {
 
-LiveSamples::LiveSamples(uint64_t Moment::* counter, std::vector<uint64_t> moments,
-                         uint32_t group_count)
-    : counter_(counter), moments_(std::move(moments)), changes_(group_count) {}
+LiveSamples::LiveSamples(std::vector<uint64_t> moments, uint32_t group_count)
+    : moments_(std::move(moments)), changes_(group_count) {}
 
 void LiveSamples::AddSpanning(uint32_t group, uint64_t born, uint64_t died, uint64_t size) {
   const size_t first = std::ranges::lower_bound(moments_, born) - moments_.begin();

@@ -95,7 +95,8 @@ Demographics::Demographics(const CommandContext& context, const Grouping& groupi
     : definitions_(context.definitions()),
       filter_(context.filter),
       grouping_(grouping),
-      options_(options) {}
+      options_(options),
+      is_cut_(!context.trace().losses().complete) {}
 
 uint32_t Demographics::RowOf(const Object& object) {
   uint32_t caller = kNoIndex;
@@ -122,19 +123,13 @@ absl::Status Demographics::OnDeaths(std::span<const Death> deaths) {
     if (number == kNoIndex) continue;
     Row& row = rows_[number];
     row.allocated.Add(death.object.size);
-    if (death.fate == Fate::kUnknown) {
-      ++row.unknown;
-      continue;
-    }
+    row.unknown += death.fate == Fate::kUnknown;
+    row.survivors += death.fate == Fate::kOutlived;
     row.lifetimes.Add(options_.clock.Lifetime(death));
     if (options_.frames != nullptr && death.at.event > options_.frames->Of(death.object).exit) {
       ++row.escaped;
     }
-    if (death.fate == Fate::kOutlived) {
-      ++row.survivors;
-    } else {
-      changes_.AddDeath(death.at.event, {number, death.object.size});
-    }
+    if (!death.lasts) changes_.AddDeath(death.at.event, {number, death.object.size});
   }
   return absl::OkStatus();
 }
@@ -165,6 +160,7 @@ absl::Status Demographics::Write(RowLimit limit, TableSink& sink) const {
                                  BytesColumn("peak_live_bytes"),  CountColumn("survivors"),
                                  IntegerColumn("life_p50", time), IntegerColumn("life_p90", time),
                                  IntegerColumn("life_p99", time), {"histogram", ColumnType::kText}};
+  if (is_cut_) columns.push_back(CountColumn("unknown"));
   if (options_.frames != nullptr) columns.push_back(PercentColumn("escaping"));
   if (options_.by_caller) columns.push_back(NameColumn("caller"));
   TableBuilder table(grouping_.Schema(std::move(columns)), sink);
@@ -174,14 +170,14 @@ absl::Status Demographics::Write(RowLimit limit, TableSink& sink) const {
     const auto [group, caller] = keys_.pairs()[number];
     grouping_.AddNames(group, table);
     for (const uint64_t figure :
-         {row.allocated.objects, row.allocated.bytes, row.peak_live_bytes, row.survivors}) {
+         {row.allocated.objects, row.allocated.bytes, row.peak_live_bytes}) {
       table.Add(figure);
     }
+    table.Add(is_cut_ ? std::nullopt : std::optional(row.survivors));
     for (const double share : {0.5, 0.9, 0.99}) table.Add(row.lifetimes.Quantile(share));
     table.Add(Sparkline(BarHeights(row.lifetimes), bar_count));
-    if (options_.frames != nullptr) {
-      table.Add(Percent(row.escaped, row.allocated.objects - row.unknown));
-    }
+    if (is_cut_) table.Add(row.unknown);
+    if (options_.frames != nullptr) table.Add(Percent(row.escaped, row.allocated.objects));
     if (options_.by_caller) table.Add(MethodOrNull(names, caller));
     table.EndRow();
   }

@@ -59,6 +59,7 @@ class Demographics final : public ReplayObserver {
   const Filter& filter_;
   const Grouping& grouping_;
   Options options_;
+  bool is_cut_;
   PairNumbering<uint32_t> keys_;  // Of the rows: a group and a caller.
   std::vector<Row> rows_;
   GrowingArray<uint32_t> object_rows_;  // kNoIndex for what is left out.

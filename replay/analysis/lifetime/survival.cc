@@ -40,20 +40,22 @@ Survival::Survival(const CommandContext& context, const Grouping& grouping, Cloc
       filter_(context.filter),
       grouping_(grouping),
       clock_(clock),
+      is_cut_(!context.trace().losses().complete),
       curves_(grouping.size()) {}
 
 absl::Status Survival::OnDeaths(std::span<const Death> deaths) {
   for (const Death& death : deaths) {
     const Object& object = death.object;
-    if (!filter_.Has(object) || death.fate == Fate::kUnknown || IsInitial(definitions_, object)) {
-      continue;
-    }
+    if (!filter_.Has(object) || IsInitial(definitions_, object)) continue;
     Curve& curve = curves_[grouping_.Of(object.site)];
     curve.born.Add(object.size);
     if (death.fate == Fate::kOutlived) continue;
     const size_t width = std::bit_width(clock_.Lifetime(death));
-    if (width >= curve.died.size()) curve.died.resize(width + 1);
-    curve.died[width].Add(object.size);
+    if (width >= curve.died.size()) {
+      curve.died.resize(width + 1);
+      curve.unknown.resize(width + 1);
+    }
+    (death.fate == Fate::kDied ? curve.died : curve.unknown)[width].Add(object.size);
   }
   return absl::OkStatus();
 }
@@ -67,22 +69,37 @@ absl::Status Survival::Write(size_t group_count, TableSink& sink) const {
   size_t width_count = first_width + 1;
   for (const Curve& curve : curves_) width_count = std::max(width_count, curve.died.size());
 
-  TableBuilder table(grouping_.Schema({IntegerColumn("age", clock_.unit()), CountColumn("objects"),
-                                       BytesColumn("bytes"), PercentColumn("surviving_objects"),
-                                       PercentColumn("surviving_bytes")}),
-                     sink);
+  std::vector<Column> columns = {IntegerColumn("age", clock_.unit()), CountColumn("objects"),
+                                 BytesColumn("bytes"), PercentColumn("surviving_objects"),
+                                 PercentColumn("surviving_bytes")};
+  if (is_cut_) {
+    columns.insert(columns.end(),
+                   {PercentColumn("unknown_objects"), PercentColumn("unknown_bytes")});
+  }
+  TableBuilder table(grouping_.Schema(std::move(columns)), sink);
   for (const uint32_t group : order) {
-    const auto& [born, died] = curves_[group];
+    const Curve& curve = curves_[group];
+    const auto add_shares = [&](uint64_t objects, uint64_t bytes) {
+      table.Add(Percent(objects, curve.born.objects));
+      table.Add(Percent(bytes, curve.born.bytes));
+    };
     Amount dead;
+    Amount unknown;
     Amount row;
     for (size_t width = 0; width < std::min<size_t>(width_count, 63); ++width) {
-      if (width < died.size()) row += died[width];
+      if (width < curve.died.size()) {
+        row += curve.died[width];
+        unknown += curve.unknown[width];
+      }
       if (width < first_width) continue;
       dead += row;
       grouping_.AddNames(group, table);
-      table.AddRow(uint64_t{1} << width, row.objects, row.bytes,
-                   Percent(born.objects - dead.objects, born.objects),
-                   Percent(born.bytes - dead.bytes, born.bytes));
+      for (const uint64_t figure : {uint64_t{1} << width, row.objects, row.bytes})
+        table.Add(figure);
+      add_shares(curve.born.objects - dead.objects - unknown.objects,
+                 curve.born.bytes - dead.bytes - unknown.bytes);
+      if (is_cut_) add_shares(unknown.objects, unknown.bytes);
+      table.EndRow();
       row = {};
     }
   }

@@ -25,13 +25,15 @@ class Survival final : public ReplayObserver {
  private:
   struct Curve {
     Amount born;
-    std::vector<Amount> died;  // By std::bit_width of the lifetime.
+    std::vector<Amount> died;     // By std::bit_width of the lifetime.
+    std::vector<Amount> unknown;  // The same, of the part of it that the trace shows.
   };
 
   const Definitions& definitions_;
   const Filter& filter_;
   const Grouping& grouping_;
   Clock clock_;
+  bool is_cut_;
   std::vector<Curve> curves_;
 };
 

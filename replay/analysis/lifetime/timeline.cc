@@ -22,7 +22,7 @@ absl::Status RunTimeline(CommandContext& context) {
   }
   QTR_ASSIGN_OR_RETURN(const Clock clock, Clock::Of(context));
   const Grouping grouping(context.definitions(), context.Text("by"));
-  Timeline timeline(context.filter, grouping, clock, points);
+  Timeline timeline(context, grouping, clock, points);
   QTR_RETURN_IF_ERROR(context.Replay(timeline).status());
   return timeline.Write(GroupLimit(context), context.sink);
 }
@@ -31,7 +31,8 @@ const CommandRegistration kTimelineCommand({
     .name = "timeline",
     .summary = "Live objects and bytes over time",
     .description = "A row for each group and point in time. The groups with the highest peaks are "
-                   "given one by one, and the rest as `(other)`.",
+                   "given one by one, and the rest as `(other)`. In a cut trace, the `unknown` "
+                   "columns count what may be alive as well.",
     .options = {ByOption("What to tell apart", {"all", "type", "site", "package"}),
                 GroupLimitOption(),
                 Clock::option(),
@@ -55,13 +56,17 @@ void Timeline::OnStart(const ReplayState& state) {
     moments.push_back(std::min(clock_.CounterAt(reading), end.*clock_.counter()));
   }
   moments.back() = end.*clock_.counter();
-  samples_ = LiveSamples(clock_.counter(), std::move(moments), grouping_.size());
+  live_ = unknown_ = LiveSamples(std::move(moments), grouping_.size());
 }
 
 absl::Status Timeline::OnDeaths(std::span<const Death> deaths) {
   for (const Death& death : deaths) {
     if (!filter_.Has(death.object)) continue;
-    samples_.Add(grouping_.Of(death.object.site), death);
+    const Object& object = death.object;
+    const uint32_t group = grouping_.Of(object.site);
+    const uint64_t end = death.lasts ? UINT64_MAX : death.at.*clock_.counter();
+    live_.Add(group, object.birth.*clock_.counter(), end, object.size);
+    if (death.fate == Fate::kUnknown) unknown_.Add(group, end, UINT64_MAX, object.size);
   }
   return absl::OkStatus();
 }
@@ -69,33 +74,43 @@ absl::Status Timeline::OnDeaths(std::span<const Death> deaths) {
 absl::Status Timeline::Write(size_t group_count, TableSink& sink) const {
   std::vector<std::optional<uint64_t>> peaks(grouping_.size());
   for (uint32_t group = 0; group < grouping_.size(); ++group) {
-    const std::vector<Amount> live = samples_.Of(group);
-    if (!live.empty()) peaks[group] = std::ranges::max(live, {}, &Amount::bytes).bytes;
+    const std::vector<Amount> live = live_.Of(group);
+    if (!live.empty()) {
+      peaks[group] = std::ranges::max(live, {}, &Amount::bytes).bytes;
+    } else if (!unknown_.Of(group).empty()) {
+      peaks[group] = 0;
+    }
   }
   const std::vector<uint32_t> order = Rank(
       peaks.size(), [&](uint32_t group) { return *peaks[group]; },
       [&](uint32_t group) { return peaks[group].has_value(); });
 
-  TableBuilder table(grouping_.Schema({IntegerColumn("position", clock_.unit()),
-                                       CountColumn("live_objects"), BytesColumn("live_bytes")}),
-                     sink);
-  const auto write = [&](uint32_t group, const std::vector<Amount>& live) {
-    for (size_t i = 0; i < live.size(); ++i) {
-      grouping_.AddNames(group, table);
-      table.AddRow(readings_[i], live[i].objects, live[i].bytes);
+  std::vector<Column> columns = {IntegerColumn("position", clock_.unit()),
+                                 CountColumn("live_objects"), BytesColumn("live_bytes")};
+  if (is_cut_) {
+    columns.insert(columns.end(), {CountColumn("unknown_objects"), BytesColumn("unknown_bytes")});
+  }
+  TableBuilder table(grouping_.Schema(std::move(columns)), sink);
+  const auto sum = [&](const LiveSamples& samples, std::span<const uint32_t> groups) {
+    std::vector<Amount> total(readings_.size());
+    for (const uint32_t group : groups) {
+      for (size_t i = 0; const Amount& amount : samples.Of(group)) total[i++] += amount;
+    }
+    return total;
+  };
+  const auto write = [&](uint32_t name, std::span<const uint32_t> groups) {
+    const std::vector<Amount> live = sum(live_, groups);
+    const std::vector<Amount> unknown = sum(unknown_, groups);
+    for (size_t i = 0; i < readings_.size(); ++i) {
+      grouping_.AddNames(name, table);
+      for (const uint64_t figure : {readings_[i], live[i].objects, live[i].bytes})
+        table.Add(figure);
+      is_cut_ ? table.AddRow(unknown[i].objects, unknown[i].bytes) : table.EndRow();
     }
   };
-  std::vector<Amount> others;
-  for (size_t rank = 0; rank < order.size(); ++rank) {
-    const std::vector<Amount> live = samples_.Of(order[rank]);
-    if (rank < group_count) {
-      write(order[rank], live);
-      continue;
-    }
-    others.resize(live.size());
-    for (size_t i = 0; i < live.size(); ++i) others[i] += live[i];
-  }
-  write(kNoIndex, others);
+  const size_t shown = std::min(group_count, order.size());
+  for (const uint32_t& group : std::span(order).first(shown)) write(group, {&group, 1});
+  if (shown < order.size()) write(kNoIndex, std::span(order).subspan(shown));
   return table.Finish();
 }
 

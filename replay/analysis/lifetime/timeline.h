@@ -13,8 +13,12 @@ namespace qtrtrace {
 // The live heap at evenly spaced moments.
 class Timeline final : public ReplayObserver {
  public:
-  Timeline(const Filter& filter, const Grouping& grouping, Clock clock, size_t points)
-      : filter_(filter), grouping_(grouping), clock_(clock), points_(points) {}
+  Timeline(const CommandContext& context, const Grouping& grouping, Clock clock, size_t points)
+      : filter_(context.filter),
+        grouping_(grouping),
+        clock_(clock),
+        points_(points),
+        is_cut_(!context.trace().losses().complete) {}
 
   void OnStart(const ReplayState& state) override;
   absl::Status OnDeaths(std::span<const Death> deaths) override;
@@ -27,8 +31,10 @@ class Timeline final : public ReplayObserver {
   const Grouping& grouping_;
   Clock clock_;
   size_t points_;
+  bool is_cut_;
   std::vector<uint64_t> readings_;
-  LiveSamples samples_;
+  LiveSamples live_;
+  LiveSamples unknown_;  // What may be alive still, although the trace no longer shows it.
 };
 
 }  // namespace qtrtrace

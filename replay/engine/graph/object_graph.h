@@ -25,7 +25,8 @@ struct alignas(64) Node {
     kReported = 8,  // Its death was stated, but slots may still point at it.
     kHasWeakSlot = 16,
     kHasClass = 32,
-    kSuspect = 64,  // The cycle search has not found it alive.
+    kSuspect = 64,    // The cycle search has not found it alive.
+    kDoubtful = 128,  // What a cut trace lacks may still reach it, so its death is never certain.
   };
   static constexpr uint32_t kInlineSlots = 3;
 

@@ -60,6 +60,9 @@ struct Death {
   // intact events last show it alive.
   Moment at;
   Fate fate = Fate::kDied;
+  // Whether the events show it alive to their end. If not, it counts as live only until `at`, also
+  // if its fate is unknown, so a cut trace never has more alive than the whole one.
+  bool lasts = false;
   Cause cause = Cause::kNone;
   bool in_cycle = false;  // On or behind a cycle of objects that die at this event.
   uint32_t thread = 0;    // Of the fatal event.

@@ -25,7 +25,7 @@ QTR_API absl::StatusOr<uint64_t> Locate(const TraceReader& trace, std::string_vi
 QTR_API std::optional<uint64_t> ParseBytes(std::string_view size);
 
 // Finds the first moment at which most bytes are live. An object counts at the event of its birth
-// but not at that of its death, and for good if its fate is unknown.
+// but not at that of its death. If its fate is unknown, it counts while the events show it alive.
 class QTR_API PeakFinder final : public ReplayObserver {
  public:
   absl::Status OnBirths(std::span<const Object> births) override;
