@@ -36,6 +36,7 @@ target_sources(qtrtrace_replay PRIVATE
   telemetry/import_command.cc
   telemetry/narrow_table.cc
   telemetry/samples.cc
+  verify/frame_check.cc
   verify/snapshot_check.cc
   verify/verify.cc
 )

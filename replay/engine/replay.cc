@@ -52,6 +52,7 @@ class Replayer {
     const auto read = [&, latest_kinds = mutator_.latest_kinds()](size_t i) {
       Agenda& agenda = agendas[i % agendas.size()];
       QTR_RETURN_IF_ERROR(trace_.ReadEvents(chunks[i], agenda.batch));
+      BlankEvents(options_.blanked_events, agenda.batch);
       QTR_RETURN_IF_ERROR(foresight_.last_mentions.Get(i, agenda.marks));
       agenda.Want(latest_kinds);
       return absl::OkStatus();
@@ -159,6 +160,11 @@ absl::StatusOr<ReplayTotals> Replay(const TraceReader& trace,
     return absl::InvalidArgumentError("only one observer of a replay may set Hooks::tag_frame");
   }
   try {
+    if (!options.blanked_events.empty()) {
+      QTR_ASSIGN_OR_RETURN(const Foresight foresight,
+                           LookAhead(trace, options.progress, options.blanked_events));
+      return Replayer(trace, foresight, observers, options).Run();
+    }
     ReplayCache own_cache;
     ReplayCache& cache = options.cache != nullptr ? *options.cache : own_cache;
     QTR_ASSIGN_OR_RETURN(const Foresight* foresight,

@@ -37,6 +37,31 @@ class VerifyTest : public testing::Test {
     passed_ = Must(RunCommand(*FindCommand("verify"), &trace_.Finish(), {}, result_));
   }
 
+  // A snapshot of `holder_` alone, while the run goes on.
+  void SnapshotMidway() {
+    trace_->Write(SnapshotPart{1, {holder_}, {0}, {1}, {0}});
+    trace_->Add(EventKind::kHeld, static_cast<uint32_t>(RootKind::kVm), {holder_});
+    trace_->Add(EventKind::kSnapshot, 1);
+  }
+
+  void SnapshotOfAFrame(Handle held) {
+    trace_->Add(EventKind::kHeld, static_cast<uint32_t>(RootKind::kFrame), {held});
+    trace_->Add(EventKind::kSnapshot, 1);
+  }
+
+  uint32_t SiteOf(const std::string& name) {
+    return trace_->Define(Site{trace_->Define(Type{.name = name})});
+  }
+
+  // A Box that leaves the holder's slot, after which its thread goes on.
+  Handle TakenFromTheHeap() {
+    const Handle item = trace_->New(box_);
+    trace_->Store(holder_, 0, item);
+    trace_->Store(holder_, 0, 0);
+    trace_->New(box_);
+    return item;
+  }
+
   std::optional<int64_t> Count(std::string_view column) { return result_.Get<int64_t>(0, column); }
 
   // Two stores to the holder's slot. The JVM kept the first, with an object behind it.
@@ -134,6 +159,122 @@ TEST_F(VerifyTest, WeakSlotMayBeClearedOrStaleButNotDifferent) {
   VerifyPart(part);
   EXPECT_EQ(Count("skipped"), 2);
   EXPECT_EQ(Count("mismatches"), 1);
+}
+
+TEST_F(VerifyTest, FailsOnARootThatTheJvmLacks) {
+  const Handle stale = trace_->New(box_);
+  trace_->Store(stale, 0, trace_->New(box_));
+  trace_->Root(stale, RootKind::kJni);
+  Verify({});
+  EXPECT_FALSE(passed_);
+  EXPECT_EQ(Count("unlisted"), 2);
+  EXPECT_THAT(result_.notes(),
+              testing::ElementsAre("Snapshot 0: object 2 (Box from Main.pack:12) is alive in the "
+                                   "replay but not in the JVM."));
+}
+
+TEST_F(VerifyTest, FailsOnAThreadThatEndedUnseen) {
+  trace_->Add(EventKind::kThreadStart, 0, {trace_->New(box_)});
+  Verify({});
+  EXPECT_EQ(Count("mismatches"), 1);
+}
+
+TEST_F(VerifyTest, FailsOnASlotThatTheJvmLacks) {
+  trace_->Store(holder_, 5, trace_->New(box_));
+  Verify({});
+  EXPECT_EQ(Count("mismatches"), 1);
+}
+
+TEST_F(VerifyTest, CountsWhatTheVmLinks) {
+  const uint32_t class_site = SiteOf("java.lang.Class");
+  const Handle loaded = trace_->New(class_site);
+  trace_->Store(holder_, 5, loaded);
+  trace_->Store(loaded, 0, trace_->New(box_));
+  trace_->Root(trace_->New(class_site), RootKind::kClass);
+  Verify({});
+  EXPECT_TRUE(passed_);
+  EXPECT_EQ(Count("unlisted"), 3);
+  EXPECT_EQ(Count("unlisted_linked"), 3);
+}
+
+TEST_F(VerifyTest, CountsWhatASkippedSlotHolds) {
+  trace_->Store(holder_, 0, trace_->New(box_));
+  VerifyPart({0, {holder_}, {0}, {1}, {kSkippedSlot}});
+  EXPECT_TRUE(passed_);
+  EXPECT_EQ(Count("unlisted_skipped"), 1);
+}
+
+TEST_F(VerifyTest, CountsWhatALaterEventNames) {
+  const Handle weak = trace_->New(weak_);
+  const Handle referent = trace_->New(box_);
+  const Handle text = trace_->New(SiteOf("java.lang.String"));
+  trace_->Store(weak, 0, referent);
+  SnapshotMidway();
+  for (const Handle object : {weak, referent, text}) trace_->Release(object);
+  Verify({});
+  EXPECT_TRUE(passed_);
+  EXPECT_EQ(Count("unlisted"), 3);
+  for (const char* rule : {"unlisted_weak", "unlisted_interned", "unlisted_arguments"}) {
+    EXPECT_EQ(Count(rule), 1) << rule;
+  }
+}
+
+TEST_F(VerifyTest, PassesIfAFrameLetsGoAfterTheSnapshot) {
+  const Handle local = trace_->New(box_);
+  trace_->New(box_);
+  SnapshotOfAFrame(local);
+  trace_->Release(local);
+  Verify({});
+  EXPECT_TRUE(passed_);
+  EXPECT_EQ(Count("frame_roots_checked"), 1);
+}
+
+TEST_F(VerifyTest, FailsIfAFrameLetGoTooEarly) {
+  const Handle local = trace_->New(box_);
+  trace_->New(box_);
+  SnapshotOfAFrame(local);
+  Verify({});
+  EXPECT_FALSE(passed_);
+  EXPECT_THAT(result_.notes(),
+              testing::ElementsAre("Snapshot 1: object 2 (Box from Main.pack:12) is held by a "
+                                   "frame in the JVM, but the trace lets go of it at event 1."));
+}
+
+TEST_F(VerifyTest, AFrameNeedsNoReleaseUntilItsThreadChangesTheHeap) {
+  const Handle local = trace_->New(box_);
+  trace_->SetThread(1);
+  trace_->New(box_);
+  SnapshotOfAFrame(local);
+  Verify({});
+  EXPECT_TRUE(passed_);
+  EXPECT_EQ(Count("just_released"), 1);
+}
+
+TEST_F(VerifyTest, FailsIfTheOnlyThreadStillHoldsWhatItTookFromTheHeap) {
+  SnapshotOfAFrame(TakenFromTheHeap());
+  Verify({});
+  EXPECT_EQ(Count("mismatches"), 1);
+}
+
+TEST_F(VerifyTest, AnotherThreadMayStillReadWhatLeftTheHeap) {
+  trace_->SetThread(1);
+  trace_->New(box_);
+  trace_->SetThread(0);
+  SnapshotOfAFrame(TakenFromTheHeap());
+  trace_->SetThread(1);
+  trace_->New(box_);
+  Verify({});
+  EXPECT_TRUE(passed_);
+  EXPECT_EQ(Count("shared"), 1);
+}
+
+TEST_F(VerifyTest, TheVmMayHoldWhatItMade) {
+  const Handle appendix = trace_->New(trace_->Define(Site{.origin = Origin::kDiscovered}));
+  trace_->New(box_);
+  SnapshotOfAFrame(appendix);
+  Verify({});
+  EXPECT_TRUE(passed_);
+  EXPECT_EQ(Count("lent_by_vm"), 1);
 }
 
 TEST_F(VerifyTest, NothingToCompareIsNoSuccess) {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <functional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -10,9 +11,10 @@
 #include "qtrtrace/names.h"
 #include "qtrtrace/status_macros.h"
 #include "qtrtrace/table_builder.h"
+#include "replay/analysis/verify/frame_check.h"
 #include "replay/analysis/verify/snapshot_check.h"
-#include "replay/engine/foresight/kind_tables.h"
 #include "replay/engine/graph/handle_set.h"
+#include "replay/table/columns.h"
 
 namespace qtrtrace {
 namespace {
@@ -48,7 +50,19 @@ struct SnapshotVisitor final : ReplayObserver {
   SnapshotVisitor(const TraceReader& trace, std::span<SnapshotCheck> checks)
       : trace(trace), pending(checks) {}
 
+  Hooks hooks() const override {
+    return {.events = KindMask({EventKind::kRoot, EventKind::kUnroot, EventKind::kThreadStart,
+                                EventKind::kThreadEnd})};
+  }
   void OnStart(const ReplayState& state) override { clock = state.wall_clock(); }
+
+  void OnEvent(const Event& event, ObjectIndex /*first*/, ObjectIndex /*second*/) override {
+    const bool has_kind = InfoOf(event.kind).operand == OperandKind::kRootKind;
+    const std::pair root(event.objects[0],
+                         has_kind ? static_cast<RootKind>(event.operand) : RootKind::kThread);
+    const bool adds = event.kind == EventKind::kRoot || event.kind == EventKind::kThreadStart;
+    if ((root_counts[root] += adds ? 1 : -1) <= 0) root_counts.erase(root);
+  }
 
   absl::Status OnBirths(std::span<const Object> births) override {
     for (const Object& object : births) {
@@ -58,9 +72,13 @@ struct SnapshotVisitor final : ReplayObserver {
   }
 
   absl::Status OnHeap(HeapGraph& heap) override {
+    absl::flat_hash_set<Handle> rooted;
+    for (const auto& [root, count] : root_counts) {
+      if (root.second != RootKind::kClass) rooted.insert(root.first);
+    }
     for (; !pending.empty() && pending.front().position <= heap.at.event + 1;
          pending = pending.subspan(1)) {
-      QTR_RETURN_IF_ERROR(CheckSnapshot(trace, heap, pending.front()));
+      QTR_RETURN_IF_ERROR(CheckSnapshot(trace, heap, rooted, pending.front()));
     }
     return absl::OkStatus();
   }
@@ -68,6 +86,7 @@ struct SnapshotVisitor final : ReplayObserver {
   const TraceReader& trace;
   std::span<SnapshotCheck> pending;
   WallClock clock;
+  absl::flat_hash_map<std::pair<Handle, RootKind>, int64_t> root_counts;
   uint64_t discovered = 0;
 };
 
@@ -104,6 +123,14 @@ class Inquest {
     });
   }
 
+  void Report(const EarlyDeath& early) {
+    if (!CountMismatch()) return;
+    context_.sink.Note(absl::StrCat(
+        "Snapshot ", early.snapshot, ": ", Spell({early.death.object.site, early.death.object.id}),
+        " is held by a frame in the JVM, but the trace lets go of it at event ",
+        early.death.at.event, "."));
+  }
+
   uint64_t mismatches() const { return mismatches_; }
   uint64_t races() const { return races_; }
 
@@ -127,7 +154,7 @@ class Inquest {
     const Handle object = event.objects[0];
     const bool is_store =
         event.kind == EventKind::kFieldStore || event.kind == EventKind::kElementStore;
-    if (!(is_store || IsAmong(event.kind, kBirthKinds)) || !involved_.Contains(object)) return;
+    if (!(is_store || IsBirth(event.kind)) || !involved_.Contains(object)) return;
     if (!is_store) {
       lives_[object] = {event.operand, object + (recycles_ << 32)};
       return;
@@ -188,21 +215,31 @@ class Inquest {
     if (handle == 0) return "null";
     const Life& life = lives_[handle];
     if (life.site == kNoIndex) return absl::StrCat("object ", handle, " (never born)");
-    const Definitions& definitions = context_.definitions();
-    const std::string of_class(names_.ClassOf(life.id));
-    return absl::StrCat(
-        "object ", life.id, " (", definitions.types[definitions.sites[life.site].type].name,
-        of_class.empty() ? "" : " of ", of_class, " from ", names_.Site(life.site), ")");
+    return Spell(life);
   }
 
+  std::string Spell(const Life& life) const {
+    const Definitions& definitions = context_.definitions();
+    const uint32_t type = definitions.sites[life.site].type;
+    const std::string of_class(names_.ClassOf(type, life.id));
+    return absl::StrCat("object ", life.id, " (", definitions.types[type].name,
+                        of_class.empty() ? "" : " of ", of_class, " from ", names_.Site(life.site),
+                        ")");
+  }
+
+  // Returns whether to describe it.
+  bool CountMismatch() { return ++mismatches_ <= static_cast<uint64_t>(context_.Integer("show")); }
+
   void Report(const SnapshotCheck& check, const Discrepancy& found) {
-    if (++mismatches_ > static_cast<uint64_t>(context_.Integer("show"))) return;
+    if (!CountMismatch()) return;
     const std::string& type = context_.definitions().types[found.type].name;
     std::string text = absl::StrCat("Snapshot ", check.snapshot, ": ");
     if (found.kind == Discrepancy::kWrongSlot) {
       absl::StrAppend(&text, names_.Slot(found.type, found.object, found.slot), " of ",
                       Spell(found.object), " is ", Spell(found.in_jvm), " in the JVM but ",
                       Spell(found.in_replay), " in the replay.");
+    } else if (found.kind == Discrepancy::kNotInJvm) {
+      absl::StrAppend(&text, Spell(found.object), " is alive in the replay but not in the JVM.");
     } else if (found.kind == Discrepancy::kWrongType || lives_[found.object].site == kNoIndex) {
       absl::StrAppend(&text, Spell(found.object), " is a ", type, " in the JVM.");
     } else {
@@ -235,27 +272,49 @@ absl::Status RunVerify(CommandContext& context) {
     options.stops.push_back(std::max<uint64_t>(check.position, 1) - 1);
   }
   SnapshotVisitor visitor(context.trace(), checks);
-  QTR_ASSIGN_OR_RETURN(const ReplayTotals totals, context.Replay(visitor, std::move(options)));
+  FrameCheck frame_check;
+  ReplayObserver* const observers[] = {&visitor, &frame_check};
+  QTR_ASSIGN_OR_RETURN(const ReplayTotals totals, context.Replay(observers, std::move(options)));
   Inquest inquest(context, checks, visitor.clock);
   QTR_RETURN_IF_ERROR(inquest.Run());
+  QTR_ASSIGN_OR_RETURN(const FrameVerdict frames, frame_check.Judge(context));
+  for (const EarlyDeath& early : frames.mismatches) inquest.Report(early);
   context.passed = inquest.mismatches() == 0;
 
-  TableSchema schema{.single_row = true};
-  for (const char* name : {"snapshots", "objects_checked", "edges_checked", "mismatches", "races",
-                           "skipped", "discovered", "never_born", "unlisted"}) {
-    schema.columns.push_back({name, ColumnType::kInteger, Unit::kCount});
-  }
-  schema.columns.push_back({"complete", ColumnType::kBool});
-  const auto total = [&](uint64_t SnapshotCheck::* member) {
+  const auto total = [&](auto figure) {
     uint64_t sum = 0;
-    for (const SnapshotCheck& check : checks) sum += check.*member;
+    for (const SnapshotCheck& check : checks) sum += std::invoke(figure, check);
     return sum;
   };
+  const auto explained = [&](UnlistedRule rule) {
+    return total([&](const SnapshotCheck& check) { return check.explained[rule]; });
+  };
+  const std::pair<const char*, uint64_t> counts[] = {
+      {"snapshots", checks.size()},
+      {"objects_checked", total(&SnapshotCheck::objects)},
+      {"edges_checked", total(&SnapshotCheck::edges)},
+      {"frame_roots_checked", frames.checked},
+      {"mismatches", inquest.mismatches()},
+      {"races", inquest.races()},
+      {"skipped", total(&SnapshotCheck::skipped)},
+      {"discovered", visitor.discovered},
+      {"never_born", totals.never_born},
+      {"unlisted", total(&SnapshotCheck::unlisted)},
+      {"unlisted_linked", explained(kLinkedByVm)},
+      {"unlisted_skipped", explained(kBehindSkipped)},
+      {"unlisted_weak", explained(kFetchedLater)},
+      {"unlisted_interned", explained(kInterned)},
+      {"unlisted_arguments", explained(kArgument)},
+      {"just_released", frames.just_released},
+      {"shared", frames.shared},
+      {"lent_by_vm", frames.lent_by_vm},
+  };
+  TableSchema schema{.single_row = true};
+  for (const auto& [name, count] : counts) schema.columns.push_back(CountColumn(name));
+  schema.columns.push_back({"complete", ColumnType::kBool});
   TableBuilder table(std::move(schema), context.sink);
-  table.AddRow(checks.size(), total(&SnapshotCheck::objects), total(&SnapshotCheck::edges),
-               inquest.mismatches(), inquest.races(), total(&SnapshotCheck::skipped),
-               visitor.discovered, totals.never_born, total(&SnapshotCheck::unlisted),
-               context.trace().losses().complete);
+  for (const auto& [name, count] : counts) table.Add(count);
+  table.AddRow(context.trace().losses().complete);
   return table.Finish();
 }
 
@@ -266,8 +325,9 @@ const CommandRegistration kVerifyCommand({
         "Exits with 1 if there are mismatches. races are slots that two threads wrote at nearly "
         "the same time, logged in the other order. skipped slots are those that only the VM "
         "writes. discovered objects were made by the VM and announced on first sight. unlisted "
-        "objects are alive in the replay but not strongly reachable in the JVM, such as a weak "
-        "referent that is fetched later.",
+        "objects are alive in the replay but not in the snapshot; each is behind a mismatch or a "
+        "race, or is counted under the rule that explains it. just_released, shared and "
+        "lent_by_vm count what a frame of the JVM holds but the trace need not.",
     .options = {{.name = "show",
                  .type = OptionType::kInteger,
                  .help = "How many mismatches to describe",

@@ -241,7 +241,21 @@ absl::Status LastMentions::Get(size_t chunk, std::vector<uint64_t>& bits) const 
   return spill_->Read(stored.spill_offset, std::as_writable_bytes(std::span(bits)));
 }
 
-absl::StatusOr<Foresight> LookAhead(const TraceReader& trace, const Progress& progress) {
+void BlankEvents(std::span<const uint64_t> positions, EventBatch& batch) {
+  auto next = std::ranges::lower_bound(positions, batch.first_event);
+  Handle* objects = batch.objects.data();
+  for (size_t event = 0; event < batch.size() && next != positions.end(); ++event) {
+    const int count = ObjectCount(KindOf(batch.ops[event]));
+    if (*next == batch.first_event + event) {
+      std::fill_n(objects, count, 0);
+      ++next;
+    }
+    objects += count;
+  }
+}
+
+absl::StatusOr<Foresight> LookAhead(const TraceReader& trace, const Progress& progress,
+                                    std::span<const uint64_t> blanked_events) {
   const std::span<const ChunkInfo> chunks = trace.chunks(ChunkKind::kEvents);
   Foresight foresight{.last_mentions = LastMentions(chunks.size())};
   foresight.last_births.resize(trace.definitions().types.size());
@@ -255,6 +269,7 @@ absl::StatusOr<Foresight> LookAhead(const TraceReader& trace, const Progress& pr
   const auto survey = [&](size_t i) {
     ChunkSurvey& buffer = surveys[i % surveys.size()];
     QTR_RETURN_IF_ERROR(trace.ReadEvents(chunks[chunks.size() - 1 - i], buffer.batch));
+    BlankEvents(blanked_events, buffer.batch);
     buffer.Take(sites);
     return absl::OkStatus();
   };

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
@@ -47,7 +48,8 @@ struct Foresight {
 
   LastMentions last_mentions;
   std::vector<LastBirth> last_births;  // By type, for those with a class object.
-  // The kHeld events in this range of positions are roots to the end.
+  // The kHeld events in this range of positions are roots to the end. In a cut trace they may
+  // be, so their deaths are not certain.
   uint64_t held_from = 0;
   uint64_t held_until = 0;
   // In a cut trace: deaths from this position on are not certain,
@@ -59,6 +61,10 @@ struct Foresight {
   WallClock wall_clock;
 };
 
-absl::StatusOr<Foresight> LookAhead(const TraceReader& trace, const Progress& progress);
+// Makes the batch's events at these ascending positions name only null.
+void BlankEvents(std::span<const uint64_t> positions, EventBatch& batch);
+
+absl::StatusOr<Foresight> LookAhead(const TraceReader& trace, const Progress& progress,
+                                    std::span<const uint64_t> blanked_events = {});
 
 }  // namespace qtrtrace

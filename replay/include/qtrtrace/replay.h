@@ -122,6 +122,8 @@ struct ReplayOptions {
   bool end_at_last_stop = false;
   // If not 0, looks for dead cycles every so many events. Lifetimes do not depend on it.
   uint64_t cycle_search_period = 0;
+  // Ascending positions of events to replay as if they named only null. `cache` is then not used.
+  std::vector<uint64_t> blanked_events;
 };
 
 struct ReplayTotals {
