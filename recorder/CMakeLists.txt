@@ -63,11 +63,18 @@ add_library(qtr_agent MODULE
   heap/handle_space.cc
   heap/heap.cc
   heap/sites.cc
+  hooks/class_events.cc
   hooks/class_hook.cc
-  hooks/jdk_natives.cc
   hooks/jni_hooks.cc
-  hooks/native_wrappers.cc
+  hooks/jvmti_hooks.cc
+  hooks/natives/class_natives.cc
+  hooks/natives/identity_hashes.cc
+  hooks/natives/jdk_natives.cc
+  hooks/natives/native_wrappers.cc
+  hooks/natives/stack_traces.cc
+  hooks/natives/thread_natives.cc
   hooks/probe_natives.cc
+  hotspot/headers.cc
   hotspot/heap_gauge.cc
   hotspot/names.cc
   hotspot/object_layout.cc
@@ -75,6 +82,7 @@ add_library(qtr_agent MODULE
   hotspot/vm_settings.cc
   hotspot/vm_structs.cc
   jvm/jvm.cc
+  jvm/suspension_gate.cc
   probes/constants.cc
   probes/shared_memory.cc
   snapshot/frame_liveness.cc
@@ -85,6 +93,7 @@ add_library(qtr_agent MODULE
   snapshot/snapshots.cc
   threads/interruptions.cc
   threads/native_frames.cc
+  threads/store_order.cc
   threads/threads.cc
   ${probe_bytes})
 target_include_directories(qtr_agent PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "recorder/agent/options.h"
-#include "recorder/hooks/native_call.h"
+#include "recorder/hooks/natives/native_call.h"
 #include "recorder/hooks/pauses.h"
 #include "recorder/snapshot/service_thread.h"
 
@@ -14,12 +14,16 @@ struct Recorder {
   Recorder(JavaVM* java_vm, jvmtiEnv* jvmti, Options options);
   ~Recorder() = delete;  // Daemon threads run probes until the process ends.
 
+  JavaVM* const java_vm;
   jvmtiEnv* const jvmti;
   const Options options;
+  std::string trace_path;  // Once the recording has begun.
   const VmStructs structs;
   const VmSettings vm;
   ObjectLayout layout;
+  Headers headers;
   SharedTables& tables;
+  SuspensionGate gate;
 
   instrument::Catalog catalog;
   instrument::ClassIndex index;
@@ -36,6 +40,7 @@ struct Recorder {
   Heap heap;
   Sites sites;
   HandleSpace handles;
+  StoreOrder stores;
   Threads threads;
   Upcalls upcalls;
 

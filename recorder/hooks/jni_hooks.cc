@@ -12,6 +12,7 @@ using Table = JNINativeInterface_;
 
 // JNI's functions take no argument of the agent's own, so they find these here.
 const Table* original = nullptr;
+const JNIInvokeInterface_* original_invocation = nullptr;
 struct {
   jvmtiEnv* jvmti = nullptr;
   Guard* guard = nullptr;
@@ -37,15 +38,34 @@ void ForProgram(JNIEnv* jni, Body body) {
   installed.guard->Run([&] { body(installed.threads->Current(jni)); });
 }
 
+// Whether the thread came to the JVM by itself, as the launcher's did, and runs no Java method now.
+// Otherwise the caller is an agent's callback, whose references go unseen when it returns.
+thread_local bool is_attached = false;
+
+bool IsAttachedNativeCode() {
+  jmethodID method = nullptr;
+  jlocation location = 0;
+  return is_attached && installed.jvmti->GetFrameLocation(nullptr, 0, &method, &location) == JVMTI_ERROR_NO_MORE_FRAMES;
+}
+
+template <auto kMember>
+jint JNICALL Attach(JavaVM* java_vm, void** jni, void* arguments) {
+  void* existing = nullptr;
+  const bool was_detached = java_vm->GetEnv(&existing, JNI_VERSION_1_2) == JNI_EDETACHED;
+  const jint status = (original_invocation->*kMember)(java_vm, jni, arguments);
+  if (was_detached) is_attached = status == JNI_OK;
+  return status;
+}
+
 // Native code has received a local reference.
 template <typename Reference>
 Reference Received(JNIEnv* jni, Reference local, Origin origin) {
   if (local == nullptr) return local;
   ForProgram(jni, [&](ThreadContext& thread) {
     NativeFrames& frames = thread.native_frames();
-    const Handle handle = installed.threads->OpenSession(jni).Announce(
+    const Hash hash = installed.threads->OpenSession(jni).Announce(
         local, {origin == Origin::kAllocated ? frames.location() : 0, origin});
-    frames.in_native_method() ? frames.Hold(local, handle) : thread.log().Release(handle);
+    frames.in_native_method() || IsAttachedNativeCode() ? frames.Hold(local, hash) : thread.log().Release(hash);
   });
   return local;
 }
@@ -84,16 +104,20 @@ jobject JNICALL CallVariadic(JNIEnv* jni, Leading... leading, jmethodID method, 
   return result;
 }
 
-// Logs a store and makes it, as one step for snapshots.
+// Makes a store, and logs it unless it throws. That runs a constructor, which a session must not.
 template <typename Log, typename Store>
-void LogAndStore(JNIEnv* jni, Log log, Store store) {
+void StoreAndLog(JNIEnv* jni, jobject holder, uint32_t index, Store store, Log log) {
   bool is_stored = false;
   ForProgram(jni, [&](ThreadContext& thread) {
-    Heap::Session session = installed.threads->OpenSession(jni);
-    log(session);
-    thread.log().Publish();
-    store();
-    is_stored = true;
+    installed.threads->OrderStore(jni, holder, index, [&] {
+      const bool had_exception = jni->ExceptionCheck() != 0;
+      store();
+      is_stored = true;
+      if (!had_exception && jni->ExceptionCheck() != 0) return;
+      Heap::Session session = installed.threads->OpenSession(jni);
+      log(session);
+      thread.log().Publish();
+    });
   });
   if (!is_stored) store();
 }
@@ -105,54 +129,66 @@ void JNICALL SetObjectField(JNIEnv* jni, jobject holder, jfieldID id, jobject va
       session.log().LogStore(session.Announce(holder), field->slot, session.Announce(value), false);
     }
   };
-  LogAndStore(jni, log, [&] { original->SetObjectField(jni, holder, id, value); });
+  StoreAndLog(jni, holder, 0, [&] { original->SetObjectField(jni, holder, id, value); }, log);
 }
 
 void JNICALL SetStaticObjectField(JNIEnv* jni, jclass type, jfieldID id, jobject value) {
-  const auto log = [&](Heap::Session& session) {
-    jclass declarer = nullptr;
-    Check(installed.jvmti->GetFieldDeclaringClass(type, id, &declarer), "GetFieldDeclaringClass");
-    const ClassInfo& info = session.AnnounceClass(Local(jni, declarer));
+  const auto store = [&] { original->SetStaticObjectField(jni, type, id, value); };
+  jclass declarer = nullptr;
+  if (!IsProgramCall() ||
+      installed.jvmti->GetFieldDeclaringClass(type, id, &declarer) != JVMTI_ERROR_NONE) {
+    return store();
+  }
+  StoreAndLog(jni, declarer, 0, store, [&](Heap::Session& session) {
+    const ClassInfo& info = session.AnnounceClass(declarer);
     for (const FieldInfo* field : info.statics) {
       if (field->id != id) continue;
-      session.log().LogStore(info.handle, info.first_static_slot + field->slot,
+      session.log().LogStore(info.hash, info.first_static_slot + field->slot,
                              session.Announce(value), false);
     }
-  };
-  LogAndStore(jni, log, [&] { original->SetStaticObjectField(jni, type, id, value); });
-}
-
-// A store that fails runs the exception's constructor, which a session must not.
-void JNICALL SetObjectArrayElement(JNIEnv* jni, jobjectArray array, jsize index, jobject value) {
-  if (!IsProgramCall()) return original->SetObjectArrayElement(jni, array, index, value);
-  ThreadLog& log = installed.threads->Current(jni).log();
-  const ThreadLog::Busy busy(log);
-  original->SetObjectArrayElement(jni, array, index, value);
-  if (jni->ExceptionCheck() != 0) return;
-  installed.guard->Run([&] {
-    Heap::Session session = installed.threads->OpenSession(jni);
-    log.LogStore(session.Announce(array), index, session.Announce(value), true);
   });
+  original->DeleteLocalRef(jni, declarer);
 }
 
-void LogGlobal(JNIEnv* jni, EventKind kind, jobject global) {
-  if (global == nullptr) return;
+void JNICALL SetObjectArrayElement(JNIEnv* jni, jobjectArray array, jsize index, jobject value) {
+  const auto log = [&](Heap::Session& session) {
+    session.log().LogStore(session.Announce(array), index, session.Announce(value), true);
+  };
+  StoreAndLog(
+      jni, array, index, [&] { original->SetObjectArrayElement(jni, array, index, value); }, log);
+}
+
+void LogRoot(JNIEnv* jni, EventKind kind, jobject object, RootKind root_kind = RootKind::kJni) {
+  if (object == nullptr) return;
   ForProgram(jni, [&](ThreadContext& thread) {
     Heap::Session session = installed.threads->OpenSession(jni);
-    thread.log().Log(kind, static_cast<uint32_t>(RootKind::kJni), {session.Announce(global)});
+    thread.log().Log(kind, static_cast<uint32_t>(root_kind), {session.Announce(object)});
     thread.log().Publish();
   });
 }
 
 jobject JNICALL NewGlobalRef(JNIEnv* jni, jobject object) {
   jobject global = original->NewGlobalRef(jni, object);
-  LogGlobal(jni, EventKind::kRoot, global);
+  LogRoot(jni, EventKind::kRoot, global);
   return global;
 }
 
 void JNICALL DeleteGlobalRef(JNIEnv* jni, jobject global) {
-  LogGlobal(jni, EventKind::kUnroot, global);
+  LogRoot(jni, EventKind::kUnroot, global);
   original->DeleteGlobalRef(jni, global);
+}
+
+jint JNICALL MonitorEnter(JNIEnv* jni, jobject object) {
+  const jint status = original->MonitorEnter(jni, object);
+  if (status != JNI_OK) return status;
+  ForProgram(jni, [](ThreadContext& thread) { thread.log().RaiseEpoch(); });
+  LogRoot(jni, EventKind::kRoot, object, RootKind::kMonitor);
+  return status;
+}
+
+jint JNICALL MonitorExit(JNIEnv* jni, jobject object) {
+  LogRoot(jni, EventKind::kUnroot, object, RootKind::kMonitor);
+  return original->MonitorExit(jni, object);
 }
 
 void JNICALL DeleteLocalRef(JNIEnv* jni, jobject local) {
@@ -179,7 +215,7 @@ jobject JNICALL PopLocalFrame(JNIEnv* jni, jobject kept) {
 
 }  // namespace
 
-void InstallJniHooks(jvmtiEnv* jvmti, Guard& guard, Threads& threads) {
+void InstallJniHooks(JavaVM* java_vm, jvmtiEnv* jvmti, Guard& guard, Threads& threads) {
   installed = {jvmti, &guard, &threads};
   // The JVM's copies, as its table may be longer than the one that this was compiled with.
   Table* unhooked = nullptr;
@@ -196,7 +232,7 @@ void InstallJniHooks(jvmtiEnv* jvmti, Guard& guard, Threads& threads) {
               &Table::NewDoubleArray, &Table::NewDirectByteBuffer, &Table::ToReflectedMethod,
               &Table::ToReflectedField>(table);
   HookResults<Origin::kDiscovered, &Table::GetObjectField, &Table::GetStaticObjectField,
-              &Table::GetObjectArrayElement, &Table::NewLocalRef, &Table::ExceptionOccurred,
+              &Table::GetObjectArrayElement, &Table::NewLocalRef, &Table::ExceptionOccurred, &Table::FindClass, &Table::DefineClass, &Table::GetObjectClass, &Table::GetSuperclass,
               &Table::CallObjectMethodV, &Table::CallObjectMethodA, &Table::CallStaticObjectMethodV,
               &Table::CallStaticObjectMethodA, &Table::CallNonvirtualObjectMethodV,
               &Table::CallNonvirtualObjectMethodA>(table);
@@ -211,10 +247,19 @@ void InstallJniHooks(jvmtiEnv* jvmti, Guard& guard, Threads& threads) {
   table.SetObjectArrayElement = SetObjectArrayElement;
   table.NewGlobalRef = NewGlobalRef;
   table.DeleteGlobalRef = DeleteGlobalRef;
+  table.MonitorEnter = MonitorEnter;
+  table.MonitorExit = MonitorExit;
   table.DeleteLocalRef = DeleteLocalRef;
   table.PushLocalFrame = PushLocalFrame;
   table.PopLocalFrame = PopLocalFrame;
   Check(jvmti->SetJNIFunctionTable(&table), "SetJNIFunctionTable");
+
+  original_invocation = java_vm->functions;
+  static JNIInvokeInterface_ invocation = *original_invocation;
+  invocation.AttachCurrentThread = Attach<&JNIInvokeInterface_::AttachCurrentThread>;
+  invocation.AttachCurrentThreadAsDaemon = Attach<&JNIInvokeInterface_::AttachCurrentThreadAsDaemon>;
+  java_vm->functions = &invocation;
+  is_attached = true;
 }
 
 }  // namespace qtrtrace::agent

@@ -2,6 +2,20 @@
 
 namespace qtrtrace::agent {
 
+bool IsCurrentThread(jvmtiEnv* jvmti, JNIEnv* jni, jthread thread) {
+  const AgentCalls own;
+  jthread current = nullptr;
+  jvmti->GetCurrentThread(&current);
+  const Local scope(jni, current);
+  return thread == nullptr || jni->IsSameObject(thread, current) != 0;
+}
+
+Hash LoaderOf(jvmtiEnv* jvmti, JNIEnv* jni, jclass type) {
+  jobject loader = nullptr;
+  Check(jvmti->GetClassLoader(type, &loader), "GetClassLoader");
+  return loader == nullptr ? 0 : HashOf(jvmti, Local(jni, loader));
+}
+
 bool IsInitialized(jvmtiEnv* jvmti, jclass type) {
   jint status = 0;
   Check(jvmti->GetClassStatus(type, &status), "GetClassStatus");
@@ -17,11 +31,18 @@ jvmtiEnv* NewEnvironment(JavaVM* java_vm, const jvmtiCapabilities& capabilities)
   return jvmti;
 }
 
+std::string TextOf(JNIEnv* jni, jstring text) {
+  if (text == nullptr) return "";
+  std::string bytes(jni->GetStringUTFLength(text), '\0');
+  jni->GetStringUTFRegion(text, 0, jni->GetStringLength(text), bytes.data());
+  return bytes;
+}
+
 void EnableEvent(jvmtiEnv* jvmti, jvmtiEvent event) {
   Check(jvmti->SetEventNotificationMode(JVMTI_ENABLE, event, nullptr), "SetEventNotificationMode");
 }
 
-Handle HashOf(jvmtiEnv* jvmti, jobject object) {
+Hash HashOf(jvmtiEnv* jvmti, jobject object) {
   jint hash = 0;
   Check(jvmti->GetObjectHashCode(object, &hash), "GetObjectHashCode");
   return hash;

@@ -24,20 +24,26 @@ bool IsSettled(jvmtiEnv* jvmti, JNIEnv* jni, jint depth) {
 
 }  // namespace
 
-std::vector<Handle> HeldAcrossInterruption(jvmtiEnv* jvmti, JNIEnv* jni,
-                                           const ThreadContext& thread, jint depth) {
+std::vector<Hash> HeldAcrossInterruption(jvmtiEnv* jvmti, JNIEnv* jni, const ThreadContext& thread,
+                                         jint depth) {
   // Asking about a virtual thread's frames can hang while it is being mounted.
   if (!thread.runs_virtual_thread() && IsSettled(jvmti, jni, depth)) return {};
   return thread.log().RecentMentions();
 }
 
-void Upcalls::Begin(const ThreadContext& thread, std::vector<Handle> held) {
+void Upcalls::Begin(const ThreadContext& thread, std::vector<Hash> held) {
   const std::lock_guard lock(mutex_);
   by_thread_[thread.log().thread()].push_back(
       {std::move(held), std::exchange(thread.probe_state().capture_location, 0)});
 }
 
-void Upcalls::End(const ThreadContext& thread) {
+void Upcalls::NoteLoader(const ThreadContext& thread, AskedLoader loader) {
+  const std::lock_guard lock(mutex_);
+  const auto found = by_thread_.find(thread.log().thread());
+  if (found != by_thread_.end()) found->second.back().loader = loader;
+}
+
+void Upcalls::End(ThreadContext& thread) {
   std::unique_lock lock(mutex_);
   const auto found = by_thread_.find(thread.log().thread());
   if (found == by_thread_.end()) return;  // It began before the recording did.
@@ -47,6 +53,7 @@ void Upcalls::End(const ThreadContext& thread) {
   lock.unlock();
   thread.log().Release(frame.held);
   thread.probe_state().capture_location = frame.capture_location;
+  thread.asked_loader() = frame.loader;
 }
 
 }  // namespace qtrtrace::agent
