@@ -5,7 +5,8 @@
 #error "Probes publish records with plain stores, which takes x86-64's memory order."
 #endif
 
-// Before a function whose loops gain from wide vectors: also compiles it for processors that have them.
+// Before a function whose loops gain from wide vectors: also compiles it for processors that have
+// them.
 #if defined(__clang__)
 #define QTR_WIDE_VECTORS  // ThreadSanitizer is not ready yet when the loader chooses.
 #else

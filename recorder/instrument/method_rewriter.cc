@@ -134,9 +134,10 @@ class MethodRewriter {
   Label PadFor(uint32_t target, Pad wanted) {
     std::vector<Pad>& pads = pads_[target];
     for (const Pad& pad : pads) {
-      if (pad.kind == wanted.kind && pad.stretch == wanted.stretch && pad.released == wanted.released) {
-return pad.label;
-}
+      if (pad.kind == wanted.kind && pad.stretch == wanted.stretch &&
+          pad.released == wanted.released) {
+        return pad.label;
+      }
     }
     wanted.label = code_.AddLabel(0);
     return pads.emplace_back(std::move(wanted)).label;
@@ -172,10 +173,12 @@ return pad.label;
     return PadFor(handler.target, {.kind = is_bare ? Pad::kBareCatch : Pad::kCatch,
                                    .released = released,
                                    .catch_type = handler.catch_type,
-.stretch = cover.stretch});
+                                   .stretch = cover.stretch});
   }
 
-  Cover BareCoverAt(uint32_t i) const { return {.region = body_.coverage.RegionOf(i), .stretch = StretchAt(i)}; }
+  Cover BareCoverAt(uint32_t i) const {
+    return {.region = body_.coverage.RegionOf(i), .stretch = StretchAt(i)};
+  }
 
   Cover CoverAt(uint32_t i) const {
     // The verifier accepts no handler for the call that initialises the receiver.
@@ -183,7 +186,8 @@ return pad.label;
         IsReturn(body_.code.instructions[i].op) || (probes_.is_leaf() && !plan_.MayThrow(i))) {
       return BareCoverAt(i);
     }
-    return {body_.coverage.RegionOf(i), plan_.At(i).guard, false, stack_.IsReceiverUnborn(i), StretchAt(i)};
+    return {body_.coverage.RegionOf(i), plan_.At(i).guard, false, stack_.IsReceiverUnborn(i),
+            StretchAt(i)};
   }
 
   void SetCover(const Cover& next) {
@@ -280,7 +284,8 @@ return pad.label;
     for (const Pad& pad : pads) {
       BindRethrow(pad.label, pad);
       const auto rest = std::find_if(shared.rbegin(), shared.rend(), [&](const Pad& smaller) {
-        return smaller.kind == pad.kind && smaller.stretch == pad.stretch && pad.released.Includes(smaller.released);
+        return smaller.kind == pad.kind && smaller.stretch == pad.stretch &&
+               pad.released.Includes(smaller.released);
       });
       const std::optional<Pad> tail = rest == shared.rend() ? std::nullopt : std::optional(*rest);
       // The verifier refuses a backward jump while the receiver is unborn.
@@ -398,7 +403,7 @@ return pad.label;
   const ReleasePlan plan_;
   std::vector<const Frame*> frame_at_;
   bool has_frames_ = false;
-  std::vector<uint32_t> stretches_;  // By instruction, unless all are in one.
+  std::vector<uint32_t> stretches_;            // By instruction, unless all are in one.
   std::map<uint32_t, std::vector<Pad>> pads_;  // By target; the method's end for rethrows.
   std::map<uint32_t, std::map<uint32_t, Label>> detours_;  // By branch, then by target.
   absl::flat_hash_map<uint32_t, Label> allocations_;

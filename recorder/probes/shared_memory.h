@@ -79,7 +79,7 @@ struct SharedTables {
     std::atomic<uintptr_t> holder;
     uintptr_t last_holder;
     uint64_t last_epoch;  // When that let go.
-    uint32_t turns;  // How often it has had the lock in a row.
+    uint32_t turns;       // How often it has had the lock in a row.
   };
 
   // Throws std::system_error.

@@ -44,7 +44,8 @@ void StoreOrder::Lock(const ProbeState& self, ThreadLog& log, SharedTables::Stor
   const bool is_taken = Await(log, [&] {
     found = lock.holder.load(std::memory_order_relaxed);
     const bool is_free = found == 0 || (found & StoreRules::kKept) != 0;
-    return found == AddressOf(self) || (is_free && lock.holder.compare_exchange_strong(found, AddressOf(self)));
+    return found == AddressOf(self) ||
+           (is_free && lock.holder.compare_exchange_strong(found, AddressOf(self)));
   });
   if (!is_taken) lock.holder = AddressOf(self);
   const uintptr_t keeper = found - StoreRules::kKept;
@@ -53,7 +54,8 @@ void StoreOrder::Lock(const ProbeState& self, ThreadLog& log, SharedTables::Stor
   FollowStoresOf(keeper, log, [&](Hash other) { return other % StoreRules::kGroupCount == group; });
 }
 
-void StoreOrder::FollowStoresOf(uintptr_t thread, ThreadLog& log, absl::FunctionRef<bool(Hash)> is_affected) {
+void StoreOrder::FollowStoresOf(uintptr_t thread, ThreadLog& log,
+                                absl::FunctionRef<bool(Hash)> is_affected) {
   // After this, either the thread sees its loss, or its store is seen to be under way.
   if (Inspect(thread, [](const ProbeState& /*state*/) { return true; })) FenceAllThreads();
   Await(log, [&] {
