@@ -19,6 +19,8 @@ struct Definitions {
   threads @5 :List(Thread);
   pauses @6 :List(Pause);
   gaps @7 :List(Gap);
+  callSites @8 :List(CallSite);
+  incidents @9 :List(Incident);
 }
 
 struct RunInfo {
@@ -30,6 +32,7 @@ struct RunInfo {
   startUnixNanos @5 :UInt64;
   objectAlignment @6 :UInt32 = 8;  # A power of two.
   deathsStated @7 :Bool;           # Objects die at their death events and at no other time.
+  hasStacks @8 :Bool;
 
   enum Detail {
     lifetimes @0;
@@ -66,6 +69,12 @@ struct Method {
   name @1 :Text;
   descriptor @2 :Text;
   sourceFile @3 :Text;
+  codeSource @4 :Text;  # The URL of its class's jar or folder.
+}
+
+struct CallSite {
+  method @0 :UInt32;
+  line @1 :UInt32;
 }
 
 struct Site {
@@ -100,6 +109,17 @@ struct Pause {
   cause @6 :Text;
 }
 
+struct Incident {
+  kind @0 :Kind;
+  message @1 :Text;
+  bytes @2 :UInt64 = .unknownBytes;
+  stack @3 :List(UInt32);  # Call sites, innermost first.
+
+  enum Kind {
+    outOfMemory @0;
+  }
+}
+
 struct Gap {
   subject @0 :Text;
   reason @1 :Text;
@@ -123,6 +143,8 @@ struct Events {
 
   timeEvents @9 :List(UInt32);  # Just before these events of the chunk,
   timeNanos @10 :List(UInt64);  # so much time had passed since the start of the run.
+
+  stackSteps @11 :Data;  # 32 bits each: how the allocation stacks change between the births.
 }
 
 struct SnapshotPart {
@@ -133,6 +155,19 @@ struct SnapshotPart {
   types @2 :List(UInt32);
   slotCounts @3 :List(UInt32);
   slots @4 :List(UInt32);  # Of all the objects in turn. 0xffffffff cannot be compared.
+}
+
+struct FrameRoots {
+  # Chunk kind 6: which frames held what at a snapshot event.
+
+  roots @0 :List(Root);
+
+  struct Root {
+    object @0 :UInt32;
+    callSite @1 :UInt32;
+    javaThreadId @2 :UInt64;  # 0 if unknown.
+    variable @3 :Text;
+  }
 }
 
 struct Index {

@@ -44,6 +44,7 @@ void Put(const RunInfo& run, schema::RunInfo::Builder out) {
   out.setStartUnixNanos(run.start_unix_nanos);
   out.setObjectAlignment(run.object_alignment);
   out.setDeathsStated(run.deaths_stated);
+  out.setHasStacks(run.has_stacks);
 }
 
 RunInfo Get(schema::RunInfo::Reader in) {
@@ -54,7 +55,8 @@ RunInfo Get(schema::RunInfo::Reader in) {
           .vm_flags = Get(in.getVmFlags()),
           .start_unix_nanos = in.getStartUnixNanos(),
           .object_alignment = in.getObjectAlignment(),
-          .deaths_stated = in.getDeathsStated()};
+          .deaths_stated = in.getDeathsStated(),
+          .has_stacks = in.getHasStacks()};
 }
 
 void Put(const Type& type, schema::Type::Builder out) {
@@ -93,12 +95,20 @@ void Put(const Method& method, schema::Method::Builder out) {
   out.setName(TextOf(method.name));
   out.setDescriptor(TextOf(method.descriptor));
   out.setSourceFile(TextOf(method.source_file));
+  out.setCodeSource(TextOf(method.code_source));
 }
 
 Method Get(schema::Method::Reader in) {
   return {Get(in.getClassName()), Get(in.getName()), Get(in.getDescriptor()),
-          Get(in.getSourceFile())};
+          Get(in.getSourceFile()), Get(in.getCodeSource())};
 }
+
+void Put(const CallSite& call_site, schema::CallSite::Builder out) {
+  out.setMethod(call_site.method);
+  out.setLine(call_site.line);
+}
+
+CallSite Get(schema::CallSite::Reader in) { return {in.getMethod(), in.getLine()}; }
 
 void Put(const Site& site, schema::Site::Builder out) {
   out.setType(site.type);
@@ -143,6 +153,31 @@ Pause Get(schema::Pause::Reader in) {
           Get(in.getCause())};
 }
 
+void Put(const Incident& incident, schema::Incident::Builder out) {
+  out.setKind(static_cast<schema::Incident::Kind>(incident.kind));
+  out.setMessage(TextOf(incident.message));
+  if (incident.bytes) out.setBytes(*incident.bytes);
+  out.setStack(kj::arrayPtr(incident.stack.data(), incident.stack.size()));
+}
+
+Incident Get(schema::Incident::Reader in) {
+  Incident incident = {static_cast<Incident::Kind>(in.getKind()), Get(in.getMessage()),
+                       KnownBytes(in.getBytes())};
+  for (const uint32_t call_site : in.getStack()) incident.stack.push_back(call_site);
+  return incident;
+}
+
+void Put(const FrameRoot& root, schema::FrameRoots::Root::Builder out) {
+  out.setObject(root.object);
+  out.setCallSite(root.call_site);
+  out.setJavaThreadId(root.java_thread_id);
+  if (!root.variable.empty()) out.setVariable(TextOf(root.variable));
+}
+
+FrameRoot Get(schema::FrameRoots::Root::Reader in) {
+  return {in.getObject(), in.getCallSite(), in.getJavaThreadId(), Get(in.getVariable())};
+}
+
 void Put(const Gap& gap, schema::Gap::Builder out) {
   out.setSubject(TextOf(gap.subject));
   out.setReason(TextOf(gap.reason));
@@ -150,8 +185,8 @@ void Put(const Gap& gap, schema::Gap::Builder out) {
 
 Gap Get(schema::Gap::Reader in) { return {Get(in.getSubject()), Get(in.getReason())}; }
 
-template <typename T, typename List>
-void PutAll(const std::vector<T>& values, List out) {
+template <typename Values, typename List>
+void PutAll(const Values& values, List out) {
   for (unsigned i = 0; i < out.size(); ++i) Put(values[i], out[i]);
 }
 
@@ -182,21 +217,34 @@ absl::Status CheckSnapshotPart(const SnapshotPart& part) {
 
 DefinitionCounts CountsOf(const Definitions& definitions) {
   const auto count = [](const auto& list) { return static_cast<uint32_t>(list.size()); };
-  return {count(definitions.types), count(definitions.methods), count(definitions.sites),
-          count(definitions.threads), count(definitions.pauses)};
+  return {count(definitions.types),    count(definitions.methods), count(definitions.sites),
+          count(definitions.threads),  count(definitions.pauses),  count(definitions.call_sites),
+          count(definitions.incidents)};
 }
 
 absl::Status CheckDefinitions(const Definitions& added, DefinitionCounts& known) {
   const DefinitionCounts more = CountsOf(added);
-  const DefinitionCounts total = {known.types + more.types, known.methods + more.methods,
-                                  known.sites + more.sites, known.threads + more.threads,
-                                  known.pauses + more.pauses};
+  const DefinitionCounts total = {
+      known.types + more.types,        known.methods + more.methods,
+      known.sites + more.sites,        known.threads + more.threads,
+      known.pauses + more.pauses,      known.call_sites + more.call_sites,
+      known.incidents + more.incidents};
   if (added.run && !std::has_single_bit(added.run->object_alignment)) {
     return absl::InvalidArgumentError("the object alignment is not a power of two");
   }
   for (const Site& site : added.sites) {
     if (site.type >= total.types || (site.method != kNoIndex && site.method >= total.methods)) {
       return absl::InvalidArgumentError("a site names a type or method that is not defined");
+    }
+  }
+  for (const CallSite& call_site : added.call_sites) {
+    if (call_site.method >= total.methods) {
+      return absl::InvalidArgumentError("a call site names a method that is not defined");
+    }
+  }
+  for (const Incident& incident : added.incidents) {
+    if (!incident.stack.empty() && std::ranges::max(incident.stack) >= total.call_sites) {
+      return absl::InvalidArgumentError("an incident names a call site that is not defined");
     }
   }
   known = total;
@@ -214,6 +262,8 @@ absl::StatusOr<EncodedChunk> EncodeDefinitions(const Definitions& added) {
   PutAll(added.threads, out.initThreads(added.threads.size()));
   PutAll(added.pauses, out.initPauses(added.pauses.size()));
   PutAll(added.gaps, out.initGaps(added.gaps.size()));
+  PutAll(added.call_sites, out.initCallSites(added.call_sites.size()));
+  PutAll(added.incidents, out.initIncidents(added.incidents.size()));
   return EncodeMessage(ChunkKind::kDefinitions, 0, message);
 }
 
@@ -227,7 +277,9 @@ absl::Status DecodeDefinitions(std::span<const uint64_t> message, Definitions& a
              GetAll(in.getSites()),
              GetAll(in.getThreads()),
              GetAll(in.getPauses()),
-             GetAll(in.getGaps())};
+             GetAll(in.getGaps()),
+             GetAll(in.getCallSites()),
+             GetAll(in.getIncidents())};
     return absl::OkStatus();
   }));
   DefinitionCounts known = CountsOf(all);
@@ -240,6 +292,8 @@ absl::Status DecodeDefinitions(std::span<const uint64_t> message, Definitions& a
   MoveOnto(added.threads, all.threads);
   MoveOnto(added.pauses, all.pauses);
   MoveOnto(added.gaps, all.gaps);
+  MoveOnto(added.call_sites, all.call_sites);
+  MoveOnto(added.incidents, all.incidents);
   return absl::OkStatus();
 }
 
@@ -269,6 +323,26 @@ absl::StatusOr<SnapshotPart> DecodeSnapshotPart(std::span<const uint64_t> messag
     return CheckSnapshotPart(part);
   }));
   return part;
+}
+
+absl::StatusOr<EncodedChunk> EncodeFrameRoots(uint32_t snapshot, std::span<const FrameRoot> roots) {
+  capnp::MallocMessageBuilder message;
+  PutAll(roots, message.initRoot<schema::FrameRoots>().initRoots(roots.size()));
+  return EncodeMessage(ChunkKind::kFrameRoots, snapshot, message);
+}
+
+absl::StatusOr<std::vector<FrameRoot>> DecodeFrameRoots(std::span<const uint64_t> message,
+                                                        const DefinitionCounts& defined) {
+  std::vector<FrameRoot> roots;
+  QTR_RETURN_IF_ERROR(ReadMessage<schema::FrameRoots>(message, [&](auto in) {
+    roots = GetAll(in.getRoots());
+    return absl::OkStatus();
+  }));
+  for (const FrameRoot& root : roots) {
+    if (root.call_site >= defined.call_sites)
+      return absl::DataLossError("a call site is not defined");
+  }
+  return roots;
 }
 
 }  // namespace qtrtrace

@@ -24,4 +24,8 @@ absl::Status DecodeDefinitions(std::span<const uint64_t> message, Definitions& a
 absl::StatusOr<EncodedChunk> EncodeSnapshotPart(const SnapshotPart& part);
 absl::StatusOr<SnapshotPart> DecodeSnapshotPart(std::span<const uint64_t> message);
 
+absl::StatusOr<EncodedChunk> EncodeFrameRoots(uint32_t snapshot, std::span<const FrameRoot> roots);
+absl::StatusOr<std::vector<FrameRoot>> DecodeFrameRoots(std::span<const uint64_t> message,
+                                                        const DefinitionCounts& defined);
+
 }  // namespace qtrtrace

@@ -19,7 +19,8 @@ std::span<const uint32_t> WordsOf(capnp::Data::Reader data) {
   return {reinterpret_cast<const uint32_t*>(data.begin()), data.size() / sizeof(uint32_t)};
 }
 
-absl::Status GetOps(schema::Events::Reader in, const DefinitionCounts& defined, EventBatch& batch) {
+absl::Status GetOps(schema::Events::Reader in, const DefinitionCounts& defined, EventBatch& batch,
+                    uint64_t& births) {
   std::array<uint64_t, 1 << kKindBits> limits{};
   for (size_t kind = 0; kind < limits.size(); ++kind) {
     limits[kind] = uint64_t{OperandLimit(static_cast<EventKind>(kind), defined)} << kKindBits;
@@ -44,6 +45,7 @@ absl::Status GetOps(schema::Events::Reader in, const DefinitionCounts& defined, 
     }
     objects += tally.objects();
     numbers += tally.numbers();
+    births += tally.births();
   }
   const bool agree = objects == in.getObjectCodes().size() && numbers == in.getNumbers().size();
   return agree ? absl::OkStatus() : ColumnsDisagree();
@@ -103,13 +105,30 @@ absl::Status GetRunsAndTimes(schema::Events::Reader in, const DefinitionCounts& 
   return covered == batch.size() ? absl::OkStatus() : ColumnsDisagree();
 }
 
+absl::Status GetStackSteps(schema::Events::Reader in, const DefinitionCounts& defined,
+                           uint64_t births, std::vector<StackStep>& steps) {
+  const auto* first = reinterpret_cast<const StackStep*>(in.getStackSteps().begin());
+  steps.assign(first, first + in.getStackSteps().size() / sizeof(StackStep));
+  const std::array<uint32_t, 4> limits = {UINT32_MAX, defined.call_sites, defined.threads, 0};
+  uint64_t covered = 0;
+  bool is_defined = true;
+  for (const StackStep step : steps) {
+    is_defined &= step.value() < limits[step.action()];
+    covered += step.births();
+  }
+  if (!is_defined) return absl::DataLossError("a stack names what is not defined");
+  return steps.empty() || covered == births ? absl::OkStatus() : ColumnsDisagree();
+}
+
 }  // namespace
 
 absl::Status DecodeEvents(std::span<const uint64_t> message, uint32_t event_count,
                           const DefinitionCounts& defined, EventBatch& batch) {
   return ReadMessage<schema::Events>(message, [&](schema::Events::Reader in) {
     if (in.getOps().size() != event_count * sizeof(Op)) return ColumnsDisagree();
-    QTR_RETURN_IF_ERROR(GetOps(in, defined, batch));
+    uint64_t births = 0;
+    QTR_RETURN_IF_ERROR(GetOps(in, defined, batch, births));
+    QTR_RETURN_IF_ERROR(GetStackSteps(in, defined, births, batch.stack_steps));
     QTR_RETURN_IF_ERROR(GetObjects(in, batch.objects));
     QTR_RETURN_IF_ERROR(GetNumbers(in, batch.numbers));
     return GetRunsAndTimes(in, defined, batch);

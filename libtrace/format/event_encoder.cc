@@ -32,6 +32,10 @@ class ColumnBuffer {
     return message.getOrphanage().referenceExternalData({bytes, size});
   }
 
+  capnp::Orphan<capnp::Data> LendCopy(std::span<const T> values, capnp::MessageBuilder& message) {
+    return Lend(std::ranges::copy(values, Reserve(values.size())).out, message);
+  }
+
  private:
   T* data() { return reinterpret_cast<T*>(words_.data()); }
 
@@ -79,6 +83,7 @@ struct EventEncoder::State {
     jump_handles.clear();
     size_t object_count = 0;
     size_t number_count = 0;
+    size_t births_without_step = 0;
     Handle expected = 0;
     std::array<OpTally, OpTally::kMaxOps> births;
     for (std::span<const Op> rest = events.ops; !rest.empty();) {
@@ -98,7 +103,10 @@ struct EventEncoder::State {
       }
       object_count += tally.objects();
       number_count += tally.numbers();
+      births_without_step += birth_count;
     }
+    for (const StackStep step : events.stack_steps) births_without_step -= step.births();
+    if (!events.stack_steps.empty() && births_without_step != 0) return false;
     uint64_t covered = 0;
     for (const ThreadRun& run : events.runs) covered += run.events;
     return object_count == events.objects.size() && number_count == events.numbers.size() &&
@@ -142,6 +150,7 @@ struct EventEncoder::State {
   ColumnBuffer<Handle> object_literals;
   ColumnBuffer<uint8_t> small_numbers;
   ColumnBuffer<uint32_t> large_numbers;
+  ColumnBuffer<StackStep> stack_steps;
 };
 
 EventEncoder::EventEncoder() : state_(std::make_unique<State>()) {}
@@ -152,13 +161,13 @@ absl::StatusOr<EncodedChunk> EventEncoder::Encode(const EventColumns& events) {
     return absl::OutOfRangeError("a chunk holds at most 2^24 events; write smaller batches");
   }
   if (!state_->FindJumps(events)) {
-    return absl::InvalidArgumentError("the objects, numbers or runs do not fit the events");
+    return absl::InvalidArgumentError("the objects, numbers, runs or stacks do not fit the events");
   }
   capnp::MallocMessageBuilder message;
   auto out = message.initRoot<schema::Events>();
   PutRunsAndTimes(events, out);
-  Op* const ops = state_->ops.Reserve(events.ops.size());
-  out.adoptOps(state_->ops.Lend(std::copy_n(events.ops.data(), events.ops.size(), ops), message));
+  out.adoptOps(state_->ops.LendCopy(events.ops, message));
+  out.adoptStackSteps(state_->stack_steps.LendCopy(events.stack_steps, message));
   state_->PutObjects(events.objects, message, out);
   state_->PutNumbers(events.numbers, message, out);
   // Calls, which name few objects, are many and small: there, time counts for more than size.

@@ -19,7 +19,7 @@ static_assert(std::endian::native == std::endian::little, "Frames are copied as 
 
 struct FileHeader {
   std::array<char, 8> magic = {'\x89', 'Q', 'T', 'R', '\r', '\n', '\x1a', '\n'};
-  uint32_t major_version = 1;
+  uint32_t major_version = 2;  // Each only adds to the one before.
   uint32_t minor_version = 0;
 };
 

@@ -16,7 +16,10 @@ absl::StatusOr<std::unique_ptr<TraceBuilder>> TraceBuilder::Create(
 }
 
 TraceBuilder::TraceBuilder(std::unique_ptr<TraceWriter> writer, RunInfo run, uint32_t chunk_events)
-    : writer_(std::move(writer)), chunk_events_(chunk_events), pending_{.run = std::move(run)} {}
+    : writer_(std::move(writer)),
+      chunk_events_(chunk_events),
+      has_stacks_(run.has_stacks),
+      pending_{.run = std::move(run)} {}
 
 uint32_t TraceBuilder::Define(Type type) {
   pending_.types.push_back(std::move(type));
@@ -43,8 +46,49 @@ uint32_t TraceBuilder::Define(Pause pause) {
   return defined_.pauses++;
 }
 
+uint32_t TraceBuilder::Define(CallSite call_site) {
+  pending_.call_sites.push_back(call_site);
+  return defined_.call_sites++;
+}
+
+uint32_t TraceBuilder::Define(Incident incident) {
+  pending_.incidents.push_back(std::move(incident));
+  return defined_.incidents++;
+}
+
 void TraceBuilder::Define(Statics statics) { pending_.statics.push_back(std::move(statics)); }
 void TraceBuilder::Define(Gap gap) { pending_.gaps.push_back(std::move(gap)); }
+
+void TraceBuilder::SetStack(std::span<const uint32_t> call_sites) {
+  if (!has_stacks_ || std::ranges::any_of(call_sites, [this](uint32_t each) {
+        return each >= defined_.call_sites;
+      })) {
+    return status_.Update(absl::InvalidArgumentError(
+        "a stack needs RunInfo::has_stacks, and call sites that are defined"));
+  }
+  std::vector<uint32_t>& stack = stacks_[thread_];
+  const auto [first_gone, first_new] = std::ranges::mismatch(stack, call_sites);
+  if (first_gone != stack.end()) AddStep(StackStep::kPop, stack.end() - first_gone);
+  for (const uint32_t call_site : std::span(first_new, call_sites.end()))
+    AddStep(StackStep::kPush, call_site);
+  stack.assign(call_sites.begin(), call_sites.end());
+}
+
+void TraceBuilder::AddStep(StackStep::Action action, uint32_t value) {
+  if (std::exchange(stepping_thread_, thread_) != thread_) {
+    events_.stack_steps.emplace_back(StackStep::kThread, thread_);
+  }
+  events_.stack_steps.emplace_back(action, value);
+}
+
+void TraceBuilder::CountBirth() {
+  std::vector<StackStep>& steps = events_.stack_steps;
+  if (steps.empty() || stepping_thread_ != thread_ ||
+      steps.back().births() == StackStep::kMaxBirths) {
+    AddStep(StackStep::kPop, 0);
+  }
+  steps.back() = {steps.back().action(), steps.back().value(), steps.back().births() + 1};
+}
 
 void TraceBuilder::SetTime(uint64_t nanos) {
   events_.times.push_back({static_cast<uint32_t>(events_.size()), nanos});
@@ -64,6 +108,10 @@ void TraceBuilder::Write(const SnapshotPart& part) {
   if (Flush().ok()) status_ = writer_->Write(part);
 }
 
+void TraceBuilder::Write(uint32_t snapshot, std::span<const FrameRoot> roots) {
+  if (Flush().ok()) status_ = writer_->Write(snapshot, roots);
+}
+
 void TraceBuilder::Write(const EncodedChunk& chunk) {
   if (Flush().ok()) status_ = writer_->Write(chunk);
 }
@@ -81,15 +129,13 @@ absl::Status TraceBuilder::Flush() {
     status_.Update(
         absl::InvalidArgumentError(absl::StrCat("thread ", run.thread, " is not defined")));
   }
-  const bool has_definitions = pending_.run || !pending_.types.empty() ||
-                               !pending_.statics.empty() || !pending_.methods.empty() ||
-                               !pending_.sites.empty() || !pending_.threads.empty() ||
-                               !pending_.pauses.empty() || !pending_.gaps.empty();
-  if (status_.ok() && has_definitions) status_ = writer_->Write(pending_);
-  if (status_.ok() && !(events_.ops.empty() && events_.times.empty())) {
+  if (status_.ok() && !pending_.empty()) status_ = writer_->Write(pending_);
+  if (status_.ok() &&
+      !(events_.ops.empty() && events_.times.empty() && events_.stack_steps.empty())) {
     status_ = writer_->Write(events_.columns());
   }
   pending_ = {};
+  stepping_thread_ = 0;
   events_.first_event = position();
   events_.Clear();
   return status_;

@@ -31,10 +31,10 @@ absl::Status CheckFileHeader(const File& file) {
         file.path().string(), file.size() == 0 ? " is empty" : " is not a qtrtrace trace",
         "; record one with qtr-record, or convert another tool's file with qtr-replay import"));
   }
-  if (header.major_version != ours.major_version) {
-    return absl::UnimplementedError(
-        absl::StrCat(file.path().string(), " has format version ", header.major_version,
-                     ", but this qtrtrace reads version ", ours.major_version, "; upgrade it"));
+  if (header.major_version == 0 || header.major_version > ours.major_version) {
+    return absl::UnimplementedError(absl::StrCat(
+        file.path().string(), " has format version ", header.major_version,
+        ", but this qtrtrace reads versions 1 to ", ours.major_version, "; upgrade it"));
   }
   return absl::OkStatus();
 }
@@ -200,6 +200,16 @@ absl::StatusOr<SnapshotPart> TraceReader::ReadSnapshotPart(const ChunkInfo& chun
   });
   QTR_RETURN_IF_ERROR(state_->NamingChunk(chunk, status));
   return part;
+}
+
+absl::StatusOr<std::vector<FrameRoot>> TraceReader::ReadFrameRoots(const ChunkInfo& chunk) const {
+  std::vector<FrameRoot> roots;
+  const absl::Status status = state_->Decode(chunk, [&](auto message) -> absl::Status {
+    QTR_ASSIGN_OR_RETURN(roots, DecodeFrameRoots(message, CountsOf(definitions())));
+    return absl::OkStatus();
+  });
+  QTR_RETURN_IF_ERROR(state_->NamingChunk(chunk, status));
+  return roots;
 }
 
 absl::StatusOr<std::vector<uint64_t>> TraceReader::ReadMessage(const ChunkInfo& chunk) const {

@@ -68,6 +68,11 @@ absl::Status TraceWriter::Write(const SnapshotPart& part) {
   return Write(chunk);
 }
 
+absl::Status TraceWriter::Write(uint32_t snapshot, std::span<const FrameRoot> roots) {
+  QTR_ASSIGN_OR_RETURN(const EncodedChunk chunk, EncodeFrameRoots(snapshot, roots));
+  return Write(chunk);
+}
+
 absl::Status TraceWriter::Write(const EncodedChunk& chunk) {
   // Enough for the index and the trailer, even if nothing compresses.
   const uint64_t ending = 256 + 17 * state_->frames.size();

@@ -103,7 +103,7 @@ TEST_F(FaultTest, NewerMajorVersionIsRefusedByName) {
   bytes[8] = 7;
   damaged_.Save(bytes);
   EXPECT_THAT(TraceReader::Open(damaged_.path()).status().ToString(),
-              testing::ContainsRegex("version 7.*version 1"));
+              testing::ContainsRegex("version 7.*versions 1 to 2"));
 }
 
 // A checksum does not help against a faulty writer.

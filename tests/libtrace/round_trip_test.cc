@@ -38,7 +38,9 @@ TEST(RoundTripTest, KeepsDefinitionsAcrossInstalments) {
   scratch->Define(Type{"A"});
   Must(scratch->Flush());
   scratch->Define(Type{"Bé[]", TypeKind::kReferenceArray, 16, 4, {"x", "y"}, 1, 77});
-  scratch->Define(Method{"C", "m", "()V", "C.java"});
+  scratch->Define(Method{"C", "m", "()V", "C.java", "file:/c.jar"});
+  scratch->Define(CallSite{0, 8});
+  scratch->Define(Incident{Incident::kOutOfMemory, "full", 64, {0, 0}});
   scratch->Define(Site{1, 0, 3, 4, Origin::kDiscovered});
   scratch->Define(Statics{77, "C", 5, {"C.s"}});
   scratch->Define(Thread{"worker", 9, true});
@@ -54,12 +56,42 @@ TEST(RoundTripTest, KeepsDefinitionsAcrossInstalments) {
   EXPECT_EQ(read.types.at(0).weak_slot, kNoIndex);
   EXPECT_THAT(read.types.at(1), testing::FieldsAre("Bé[]", TypeKind::kReferenceArray, 16, 4,
                                                    ElementsAre("x", "y"), 1, 77));
-  EXPECT_THAT(read.methods, ElementsAre(testing::FieldsAre("C", "m", "()V", "C.java")));
+  EXPECT_THAT(read.methods,
+              ElementsAre(testing::FieldsAre("C", "m", "()V", "C.java", "file:/c.jar")));
+  EXPECT_THAT(read.call_sites, ElementsAre(testing::FieldsAre(0, 8)));
+  EXPECT_THAT(read.incidents, ElementsAre(testing::FieldsAre(Incident::kOutOfMemory, "full", 64,
+                                                             ElementsAre(0, 0))));
   EXPECT_THAT(read.sites, ElementsAre(testing::FieldsAre(1, 0, 3, 4, Origin::kDiscovered)));
   EXPECT_THAT(read.statics, ElementsAre(testing::FieldsAre(77, "C", 5, ElementsAre("C.s"))));
   EXPECT_THAT(read.threads, ElementsAre(testing::FieldsAre("worker", 9, true)));
   EXPECT_THAT(read.pauses, ElementsAre(testing::FieldsAre(1, 2, 0, std::nullopt, 5, "G1", "why")));
   EXPECT_THAT(read.gaps, ElementsAre(testing::FieldsAre("C.big", "too long")));
+}
+
+TEST(RoundTripTest, KeepsStacksAndFrameRoots) {
+  ScratchTrace scratch({.has_stacks = true});
+  const uint32_t site = scratch->Define(Site{scratch->Define(Type{"A"})});
+  for (uint32_t line = 0; line < 3; ++line) {
+    scratch->Define(CallSite{scratch->Define(Method{"C", "m"}), line});
+    scratch->Define(Thread{"t"});
+  }
+  scratch->SetStack(std::array{0U, 1U});
+  for (int i = 0; i < 17; ++i) scratch->New(site);
+  scratch->SetStack(std::array{0U, 2U});
+  scratch->SetThread(2);
+  scratch->New(site);
+  const std::vector<FrameRoot> roots = {{1, 2, 9, "held"}, {2, 0}};
+  scratch->Write(0, roots);
+  const TraceReader& trace = scratch.Finish();
+
+  EventBatch batch;
+  Must(trace.ReadEvents(trace.chunks(ChunkKind::kEvents).front(), batch));
+  using enum StackStep::Action;
+  EXPECT_THAT(batch.stack_steps,
+              ElementsAre(StackStep(kPush, 0), StackStep(kPush, 1, 15), StackStep(kPop, 0, 2),
+                          StackStep(kPop, 1), StackStep(kPush, 2), StackStep(kThread, 2),
+                          StackStep(kPop, 0, 1)));
+  EXPECT_EQ(Must(trace.ReadFrameRoots(trace.chunks(ChunkKind::kFrameRoots).front())), roots);
 }
 
 TEST(RoundTripTest, KeepsTimesSnapshotsAndUnknownChunks) {

@@ -36,6 +36,7 @@ inline void AddSample(TraceBuilder& builder, const std::vector<Event>& events) {
     builder.Define(Site{builder.Define(Type{"T"}), builder.Define(Method{"C", "m"})});
     builder.Define(Thread{"t"});
     builder.Define(Pause{});
+    builder.Define(Incident{});
   }
   for (const Event& event : events) {
     builder.SetThread(event.thread);

@@ -44,6 +44,7 @@ TEST(NonsenseTest, EveryBirthGetsOneDeath) {
                below(3) == 0 ? below(6) : kNoIndex, below(3) == 0 ? any_handle() : 0})});
       scratch->Define(Method{});
       scratch->Define(Pause{});
+      scratch->Define(Incident{});
     }
     size_t births = 0;
     for (int i = 0; i < 150; ++i) {

@@ -17,6 +17,7 @@ enum class ChunkKind : uint32_t {
   kSnapshotPart = 3,
   kIndex = 4,
   kTelemetry = 5,
+  kFrameRoots = 6,
 };
 
 // A compressed chunk, ready to be appended to a trace.
@@ -27,7 +28,8 @@ struct EncodedChunk {
 // Where a chunk lies, and what its frame says about it.
 struct ChunkInfo {
   ChunkKind kind = ChunkKind::kDefinitions;
-  // kEvents: the number of events. kSnapshotPart: the snapshot. Other kinds choose their own use.
+  // kEvents: the number of events. kSnapshotPart and kFrameRoots: the snapshot. Other kinds choose
+  // their own use.
   uint32_t label = 0;
   uint64_t offset = 0;       // Of the frame, in the file.
   uint32_t stored_size = 0;  // Of the compressed message.

@@ -26,6 +26,7 @@ struct RunInfo {
   // An object dies at its kDeath event and at no other time. Slots that point at it then read as
   // null, and its handle is free at once.
   bool deaths_stated = false;
+  bool has_stacks = false;  // See StackStep. They may lack the JDK's frames.
 };
 
 enum class TypeKind : uint8_t { kInstance, kPrimitiveArray, kReferenceArray };
@@ -57,6 +58,13 @@ struct Method {
   std::string name;
   std::string descriptor;
   std::string source_file;
+  std::string code_source;  // The URL of its class's jar or folder. Empty if unknown, or the JDK's.
+};
+
+// Where a frame stands while other code runs.
+struct CallSite {
+  uint32_t method = 0;
+  uint32_t line = 0;  // 0 if unknown.
 };
 
 enum class Origin : uint8_t {
@@ -91,6 +99,16 @@ struct Pause {
   std::string cause;
 };
 
+// Something that befell the thread of a kIncident event.
+struct Incident {
+  enum Kind : uint8_t { kOutOfMemory };
+
+  Kind kind = kOutOfMemory;
+  std::string message;            // As `Java heap space`.
+  std::optional<uint64_t> bytes;  // What was asked for.
+  std::vector<uint32_t> stack;    // Call sites, innermost first.
+};
+
 // Something that the trace could not record. Every result mentions these.
 struct Gap {
   std::string subject;  // Such as a method or a class.
@@ -108,6 +126,14 @@ struct Definitions {
   std::vector<Thread> threads;
   std::vector<Pause> pauses;
   std::vector<Gap> gaps;
+  std::vector<CallSite> call_sites;
+  std::vector<Incident> incidents;
+
+  bool empty() const {
+    return !run && types.empty() && statics.empty() && methods.empty() && sites.empty() &&
+           threads.empty() && pauses.empty() && gaps.empty() && call_sites.empty() &&
+           incidents.empty();
+  }
 };
 
 // How many there are of each definition that has an index.
@@ -117,6 +143,8 @@ struct DefinitionCounts {
   uint32_t sites = 0;
   uint32_t threads = 0;
   uint32_t pauses = 0;
+  uint32_t call_sites = 0;
+  uint32_t incidents = 0;
 };
 
 // One more than the highest operand that an event of this kind may have.
@@ -131,6 +159,9 @@ constexpr uint32_t OperandLimit(EventKind kind, const DefinitionCounts& defined)
       return static_cast<uint32_t>(RootKind::kVm) + 1;
     case OperandKind::kPause:
       return defined.pauses;
+    case OperandKind::kIncident:
+      return defined.incidents;
+    case OperandKind::kBlock:
     case OperandKind::kNone:
     case OperandKind::kSlot:
     case OperandKind::kSnapshot:

@@ -39,6 +39,7 @@ struct EventBatch {
   std::vector<uint32_t> numbers;
   std::vector<ThreadRun> runs;  // None is empty.
   std::vector<TimeSample> times;
+  std::vector<StackStep> stack_steps;
 
   // Ignores the event's position.
   void Append(const Event& event) {
@@ -55,9 +56,10 @@ struct EventBatch {
     numbers.clear();
     runs.clear();
     times.clear();
+    stack_steps.clear();
   }
 
-  EventColumns columns() const { return {ops, objects, numbers, runs, times}; }
+  EventColumns columns() const { return {ops, objects, numbers, runs, times, stack_steps}; }
   size_t size() const { return ops.size(); }
   Iterator begin() const;
   static std::default_sentinel_t end() { return {}; }

@@ -38,12 +38,25 @@ enum class EventKind : uint8_t {
   kCollection,    // collection -                -        A pause of the garbage collector.
   kRecycle,       // -          -                -        Later births may reuse handles.
   kDeath,         // -          object           -        A death stated by an imported trace.
+  kIncident,      // incident   -                -        Such as an OutOfMemoryError.
+  kNativeAlloc,   // block      owner            bytes    Adds to a block of memory off the heap.
+  kNativeFree,    // block      -                -        Its number may then be used again.
   kCount,         // Not a kind.
 };
 inline constexpr int kEventKindCount = static_cast<int>(EventKind::kCount);
 
 // What an event's operand stands for.
-enum class OperandKind : uint8_t { kNone, kSite, kSlot, kMethod, kRootKind, kSnapshot, kPause };
+enum class OperandKind : uint8_t {
+  kNone,
+  kSite,
+  kSlot,
+  kMethod,
+  kRootKind,
+  kSnapshot,
+  kPause,
+  kIncident,
+  kBlock
+};
 
 // What an event does, besides mentioning its objects.
 enum class EventEffect : uint8_t {
@@ -88,6 +101,9 @@ inline constexpr std::array<EventKindInfo, kEventKindCount> kEventKinds = {{
     {EventKind::kCollection, "collection", OperandKind::kPause, 0, 0, EventEffect::kNone},
     {EventKind::kRecycle, "recycle", OperandKind::kNone, 0, 0, EventEffect::kLiveness},
     {EventKind::kDeath, "death", OperandKind::kNone, 1, 0, EventEffect::kLiveness},
+    {EventKind::kIncident, "incident", OperandKind::kIncident, 0, 0, EventEffect::kNone},
+    {EventKind::kNativeAlloc, "native_alloc", OperandKind::kBlock, 1, 1, EventEffect::kNone},
+    {EventKind::kNativeFree, "native_free", OperandKind::kBlock, 0, 0, EventEffect::kNone},
 }};
 static_assert(
     [] {
@@ -181,6 +197,32 @@ struct TimeSample {
   uint64_t nanos = 0;  // Since the start of the run.
 };
 
+// Changes a thread's allocation stack, and says how many of the following births then have it.
+// The stack holds the callers of the allocating method, and lasts from chunk to chunk.
+class StackStep {
+ public:
+  enum Action : uint8_t {
+    kPop,     // Removes `value` frames, or all if there are fewer.
+    kPush,    // Adds a frame at call site `value`.
+    kThread,  // Later steps are those of thread `value`. Each chunk starts with thread 0.
+  };
+  static constexpr uint32_t kMaxBirths = 15;
+  static constexpr uint32_t kMaxValue = (uint32_t{1} << 26) - 1;
+
+  StackStep() = default;
+  constexpr StackStep(Action action, uint32_t value, uint32_t births = 0)
+      : word_(value << 6 | births << 2 | action) {}
+
+  constexpr Action action() const { return static_cast<Action>(word_ & 3); }
+  constexpr uint32_t value() const { return word_ >> 6; }
+  constexpr uint32_t births() const { return word_ >> 2 & kMaxBirths; }
+
+  bool operator==(const StackStep&) const = default;
+
+ private:
+  uint32_t word_ = 0;
+};
+
 // A stretch of the stream. It owns nothing.
 struct EventColumns {
   std::span<const Op> ops;
@@ -188,6 +230,7 @@ struct EventColumns {
   std::span<const uint32_t> numbers;
   std::span<const ThreadRun> runs;  // Covers `ops` exactly.
   std::span<const TimeSample> times;
+  std::span<const StackStep> stack_steps;  // Cover the births exactly, unless there are none.
 };
 
 }  // namespace qtrtrace

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <memory>
 
 #include "absl/status/status.h"
@@ -31,12 +32,17 @@ class QTR_API TraceBuilder {
   uint32_t Define(Site site);
   uint32_t Define(Thread thread);
   uint32_t Define(Pause pause);
+  uint32_t Define(CallSite call_site);
+  uint32_t Define(Incident incident);
   void Define(Statics statics);
   void Define(Gap gap);
 
   // Later events belong to this thread. At first it is thread 0, which is defined as "main" if
   // events are written while there is no thread.
   void SetThread(uint32_t thread) { thread_ = thread; }
+  // The callers of this thread's later births, as call sites, outermost first. It needs
+  // RunInfo::has_stacks.
+  void SetStack(std::span<const uint32_t> call_sites);
   // The wall clock before the next event, since the start of the run.
   void SetTime(uint64_t nanos);
 
@@ -44,6 +50,7 @@ class QTR_API TraceBuilder {
   void Add(EventKind kind, uint32_t operand = 0, std::array<Handle, 2> objects = {},
            std::array<uint32_t, 3> numbers = {}) {
     if (operand >= OperandLimit(kind, defined_)) return RefuseOperand(kind, operand);
+    if (has_stacks_ && IsBirth(kind)) CountBirth();
     events_.Append({kind, operand, thread_, objects, numbers});
     if (events_.size() >= chunk_events_) Flush().IgnoreError();
   }
@@ -68,6 +75,7 @@ class QTR_API TraceBuilder {
 
   // These follow everything added so far.
   void Write(const SnapshotPart& part);
+  void Write(uint32_t snapshot, std::span<const FrameRoot> roots);
   void Write(const EncodedChunk& chunk);
 
   // The position that the next event will have.
@@ -81,15 +89,20 @@ class QTR_API TraceBuilder {
  private:
   TraceBuilder(std::unique_ptr<TraceWriter> writer, RunInfo run, uint32_t chunk_events);
   void RefuseOperand(EventKind kind, uint32_t operand);
+  void AddStep(StackStep::Action action, uint32_t value);
+  void CountBirth();
 
   std::unique_ptr<TraceWriter> writer_;
   uint32_t chunk_events_;
+  bool has_stacks_;
   absl::Status status_;
   Definitions pending_;
   DefinitionCounts defined_;
   EventBatch events_;
   uint32_t thread_ = 0;
   Handle last_handle_ = 0;
+  std::map<uint32_t, std::vector<uint32_t>> stacks_;  // By thread.
+  uint32_t stepping_thread_ = 0;
 };
 
 }  // namespace qtrtrace

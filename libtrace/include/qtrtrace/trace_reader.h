@@ -54,10 +54,10 @@ class QTR_API TraceReader {
   // The intact chunks of one kind, in file order.
   std::span<const ChunkInfo> chunks(ChunkKind kind) const;
 
-  // The batch's columns agree with each other, and every site, method, thread, pause and root kind
-  // that they name is defined.
+  // The batch's columns agree with each other, and all that they name is defined.
   absl::Status ReadEvents(const ChunkInfo& chunk, EventBatch& batch) const;
   absl::StatusOr<SnapshotPart> ReadSnapshotPart(const ChunkInfo& chunk) const;
+  absl::StatusOr<std::vector<FrameRoot>> ReadFrameRoots(const ChunkInfo& chunk) const;
   // The Cap'n Proto message of a chunk of any kind.
   absl::StatusOr<std::vector<uint64_t>> ReadMessage(const ChunkInfo& chunk) const;
 

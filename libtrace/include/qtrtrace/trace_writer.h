@@ -43,6 +43,7 @@ class QTR_API TraceWriter {
   absl::Status Write(const Definitions& added);
   absl::Status Write(const EventColumns& events);
   absl::Status Write(const SnapshotPart& part);
+  absl::Status Write(uint32_t snapshot, std::span<const FrameRoot> roots);
   absl::Status Write(const EncodedChunk& chunk);
 
   // Marks the trace as complete. Without this it reads as cut short.

@@ -90,6 +90,11 @@ class EventLister final : public ReplayObserver {
       case OperandKind::kSnapshot:
       case OperandKind::kPause:
         return absl::StrCat(event.operand);
+      case OperandKind::kIncident:
+        return definitions_.incidents[event.operand].message;
+      case OperandKind::kBlock:
+        if (NumberCount(event.kind) == 0) return absl::StrCat("block ", event.operand);
+        return absl::StrCat("block ", event.operand, ", ", first, " bytes");
       case OperandKind::kNone:
         break;
     }
