@@ -14,22 +14,23 @@ add_library(qtr_instrument STATIC
   classfile/constant_pool.cc
   classfile/descriptor.cc
   classfile/flow/liveness.cc
-  classfile/stack_map.cc
   classfile/flow/subroutines.cc
+  classfile/stack_map.cc
   instrument/assembler.cc
   instrument/catalog.cc
-  instrument/plan/class_index.cc
   instrument/class_rewriter.cc
-  instrument/plan/effects.cc
-  instrument/plan/jdk_methods.cc
-  instrument/plan/method_body.cc
+  instrument/effects/class_index.cc
+  instrument/effects/effects.cc
+  instrument/effects/jdk_methods.cc
   instrument/method_rewriter.cc
+  instrument/plan/frame_plan.cc
+  instrument/plan/method_body.cc
   instrument/plan/operand_stack.cc
+  instrument/plan/release_plan.cc
+  instrument/plan/tables.cc
   instrument/probe_emitter.cc
   instrument/stack_shadows.cc
-  instrument/stretches.cc
-  instrument/plan/tables.cc
-  instrument/plan/release_plan.cc)
+  instrument/stretches.cc)
 target_include_directories(qtr_instrument PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(qtr_instrument PUBLIC qtrtrace_trace absl::flat_hash_map absl::inlined_vector)
 
@@ -63,6 +64,8 @@ add_library(qtr_agent MODULE
   agent/startup.cc
   agent/trace_file.cc
   heap/class_table.cc
+  heap/code_store.cc
+  heap/frames.cc
   heap/handle_space.cc
   heap/heap.cc
   heap/sites.cc
@@ -76,6 +79,7 @@ add_library(qtr_agent MODULE
   hooks/natives/native_wrappers.cc
   hooks/natives/stack_traces.cc
   hooks/natives/thread_natives.cc
+  hooks/out_of_memory.cc
   hooks/probe_natives.cc
   hotspot/headers.cc
   hotspot/heap_gauge.cc

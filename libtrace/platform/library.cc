@@ -12,6 +12,13 @@ std::optional<LoadedLibrary> LoadedLibrary::Containing(const void* address) {
   return LoadedLibrary(handle);
 }
 
+std::optional<LoadedLibrary> LoadedLibrary::Load(const std::string& folder,
+                                                 const std::string& name) {
+  void* handle = dlopen((folder + "/lib" + name + ".so").c_str(), RTLD_LAZY);
+  if (handle == nullptr) return std::nullopt;
+  return LoadedLibrary(handle);
+}
+
 const void* LoadedLibrary::FindSymbol(const char* name) const { return dlsym(handle_, name); }
 
 const void* LibraryBaseOf(const void* address) {

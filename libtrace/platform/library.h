@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 
 namespace qtrtrace {
 
@@ -9,6 +10,8 @@ class LoadedLibrary {
  public:
   // The one that holds this code or data, if any. It stays loaded.
   static std::optional<LoadedLibrary> Containing(const void* address);
+  // Loads `libNAME.so` from the folder, if it is there.
+  static std::optional<LoadedLibrary> Load(const std::string& folder, const std::string& name);
 
   // Null if the library does not export it.
   const void* FindSymbol(const char* name) const;

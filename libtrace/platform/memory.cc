@@ -20,6 +20,8 @@ void* GrowPages(void* pages, size_t old_bytes, size_t new_bytes) {
 
 void PreferHugePages(void* pages, size_t bytes) { madvise(pages, bytes, MADV_HUGEPAGE); }
 
+void AvoidHugePages(void* pages, size_t bytes) { madvise(pages, bytes, MADV_NOHUGEPAGE); }
+
 void FreePages(void* pages, size_t bytes) { munmap(pages, bytes); }
 
 }  // namespace qtrtrace

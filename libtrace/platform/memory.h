@@ -11,6 +11,7 @@ void* ReservePages(size_t bytes);
 void* GrowPages(void* pages, size_t old_bytes, size_t new_bytes);
 
 void PreferHugePages(void* pages, size_t bytes);
+void AvoidHugePages(void* pages, size_t bytes);
 void FreePages(void* pages, size_t bytes);
 
 }  // namespace qtrtrace

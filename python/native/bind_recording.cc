@@ -42,6 +42,7 @@ void BindRecording(py::module_& module) {
       .def_readwrite("force", &RecordOptions::force)
       .def_readwrite("reach", &RecordOptions::reach)
       .def_readwrite("detail", &RecordOptions::detail)
+      .def_readwrite("stacks", &RecordOptions::stacks)
       .def_readwrite("snapshot_every", &RecordOptions::snapshot_every_seconds)
       .def_readwrite("max_size", &RecordOptions::max_size_bytes)
       .def_readwrite("logs", &RecordOptions::with)

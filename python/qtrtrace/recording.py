@@ -55,6 +55,7 @@ def record(
     *,
     force: bool = False,
     detail: Literal["lifetimes", "calls", "uses"] = "lifetimes",
+    stacks: Literal["full", "none"] = "full",
     snapshot_every: float | None = None,
     max_size: int | None = None,
     buffer_budget: int | None = None,
@@ -74,6 +75,7 @@ def record(
             NAME.PID.qtr.
         force: Replace the trace if it exists.
         detail: "calls" adds method entries and exits, and "uses" every read and write.
+        stacks: "none" leaves out the allocation stacks.
         snapshot_every: Also save the JVM's own heap every so many seconds, for `verify`.
         max_size: Stop recording at this many bytes.
         buffer_budget: Bytes of memory for the recorder's buffers.
@@ -98,6 +100,7 @@ def record(
     options.force = force
     options.reach = _native.Reach.__members__[reach]
     options.detail = detail
+    options.stacks = stacks
     options.snapshot_every = snapshot_every
     options.max_size = max_size
     options.buffer_budget = buffer_budget

@@ -43,7 +43,8 @@ void OnExit() {
 // The file is made only now, so that a JVM that cannot start replaces no trace.
 void JNICALL OnVmInit(jvmtiEnv* /*jvmti*/, JNIEnv* jni, jthread /*thread*/) {
   try {
-    recorder->output.Begin(CreateTrace(recorder->options, recorder->trace_path));
+    recorder->output.Begin(CreateTrace(recorder->options, recorder->trace_path),
+                           recorder->options.has_stacks);
   } catch (const std::exception& error) {
     Refuse(recorder->options, error.what());
   }
@@ -56,11 +57,18 @@ void JNICALL OnVmDeath(jvmtiEnv* /*jvmti*/, JNIEnv* jni) {
   WhileRecording([&] { recorder->service.EndTrace(jni); });
 }
 
-// Does what -XX:+ExitOnOutOfMemoryError would have done without telling agents.
 void JNICALL OnResourceExhausted(jvmtiEnv* jvmti, JNIEnv* jni, jint flags, const void* /*reserved*/,
                                  const char* description) {
+  if (!AgentCalls::AreUnderWay()) {
+    WhileRecording([&] {
+      recorder->out_of_memory.Log(jni, description,
+                                  (flags & JVMTI_RESOURCE_EXHAUSTED_JAVA_HEAP) != 0);
+    });
+  }
+  if (!recorder->vm.exits_on_out_of_memory || (flags & JVMTI_RESOURCE_EXHAUSTED_THREADS) != 0)
+    return;
+  // As -XX:+ExitOnOutOfMemoryError would have done, without telling agents.
   constexpr int kExitStatus = 3;
-  if ((flags & JVMTI_RESOURCE_EXHAUSTED_THREADS) != 0) return;
   static std::mutex first_only;
   first_only.lock();
   OnVmDeath(jvmti, jni);
@@ -113,8 +121,10 @@ void Load(JavaVM* java_vm, const Options& options) {
                                              .can_generate_all_class_hook_events = 1,
                                              .can_generate_native_method_bind_events = 1,
                                              .can_generate_garbage_collection_events = 1,
+                                             .can_get_constant_pool = 1,
                                              .can_retransform_classes = 1,
-                                             .can_generate_resource_exhaustion_heap_events = 1});
+                                             .can_generate_resource_exhaustion_heap_events = 1,
+                                             .can_generate_resource_exhaustion_threads_events = 1});
   recorder = new Recorder(java_vm, jvmti, options);
   if (recorder->vm.jdk > 8) {
     const jvmtiCapabilities early = {.can_generate_early_vmstart = 1,
@@ -135,12 +145,11 @@ void Load(JavaVM* java_vm, const Options& options) {
   recorder->class_hook.Install(jvmti, callbacks);
   InstallIdentityHashes(recorder->native_parts, recorder->structs.HashCodeFunction());
   InstallJvmtiHooks(java_vm, jvmti, recorder->gate);
-  if (recorder->vm.exits_on_out_of_memory) EnableEvent(jvmti, JVMTI_EVENT_RESOURCE_EXHAUSTED);
   for (const jvmtiEvent event :
        {JVMTI_EVENT_VM_START, JVMTI_EVENT_VM_INIT, JVMTI_EVENT_VM_DEATH, JVMTI_EVENT_THREAD_START,
         JVMTI_EVENT_THREAD_END, JVMTI_EVENT_CLASS_LOAD, JVMTI_EVENT_CLASS_PREPARE,
         JVMTI_EVENT_NATIVE_METHOD_BIND, JVMTI_EVENT_GARBAGE_COLLECTION_START,
-        JVMTI_EVENT_GARBAGE_COLLECTION_FINISH}) {
+        JVMTI_EVENT_GARBAGE_COLLECTION_FINISH, JVMTI_EVENT_RESOURCE_EXHAUSTED}) {
     EnableEvent(jvmti, event);
   }
 }

@@ -27,6 +27,7 @@ bool ReadOption(const std::string& name, const std::string& value, Options& opti
   if (name == "force") return options.force = value.empty();
   if (name == "siblings") return options.siblings = value.empty();
   if (name == "detail") return ReadDetail(value, options.detail);
+  if (name == "stacks") return (options.has_stacks = value == "full") || value == "none";
   if (name == "max-size") return absl::SimpleAtoi(value, &options.max_size);
   if (name == "buffer-budget") return absl::SimpleAtoi(value, &options.buffer_budget);
   if (name == "snapshot-every") {
@@ -43,10 +44,10 @@ absl::StatusOr<Options> Options::Parse(std::string_view text) {
   for (const auto item : absl::StrSplit(std::string(text), ',', absl::SkipEmpty())) {
     const std::pair<std::string, std::string> parts = absl::StrSplit(item, absl::MaxSplits('=', 1));
     if (!ReadOption(parts.first, parts.second, options)) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("bad agent option '", item,
-                       "'; the options are file=PATH, force, detail=lifetimes|calls|uses, "
-                       "snapshot-every=SECONDS, max-size=BYTES and buffer-budget=BYTES"));
+      return absl::InvalidArgumentError(absl::StrCat(
+          "bad agent option '", item,
+          "'; the options are file=PATH, force, detail=lifetimes|calls|uses, stacks=full|none, "
+          "snapshot-every=SECONDS, max-size=BYTES and buffer-budget=BYTES"));
     }
   }
   return options;

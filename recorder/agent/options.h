@@ -22,6 +22,7 @@ struct Options {
   bool force = false;
   bool siblings = false;
   Detail detail = Detail::kLifetimes;
+  bool has_stacks = true;
   double snapshot_seconds = 0;  // 0 means only at exit.
   uint64_t max_size = UINT64_MAX;
   uint64_t buffer_budget = uint64_t{256} << 20;

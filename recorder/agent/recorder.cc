@@ -8,11 +8,9 @@ namespace {
 
 std::optional<Definitions> Drain(DefinitionQueue& definitions, instrument::Catalog& catalog) {
   // In this order, since a site names a method.
-  std::optional<Definitions> queued = definitions.Drain();
-  const bool has_news = queued.has_value();
-  Definitions added = std::move(queued).value_or(Definitions());
+  Definitions added = definitions.Drain();
   catalog.Drain(added);
-  if (!has_news && added.methods.empty() && added.gaps.empty()) return std::nullopt;
+  if (added.empty()) return std::nullopt;
   return added;
 }
 
@@ -41,11 +39,12 @@ Recorder::Recorder(JavaVM* java_vm, jvmtiEnv* jvmti, Options given)
       sequencer(clock, pool, output, [this] { return Drain(definitions, catalog); }),
       classes(jvmti, layout, definitions),
       heap(jvmti, headers, gate, classes, tables, catalog, definitions),
-      sites(jvmti, heap, tables, catalog),
+      frames(jvmti, catalog, code, options.has_stacks),
+      sites(jvmti, heap, frames, tables, catalog),
       handles(tables, options.handles, [this] { service.RequestRecycling(); }),
       stores(tables, catalog),
-      threads(jvmti, sequencer, definitions, heap, handles, stores),
-      roots(java_vm, jvmti, code, threads),
+      threads(jvmti, sequencer, definitions, heap, handles, stores, options.has_stacks),
+      roots(java_vm, jvmti, code, frames, threads),
       snapshots({jvmti, vm, catalog, index, gate, clock, sequencer, heap, threads, roots}),
       service({java_vm, jvmti, catalog, output, guard, handles, threads, snapshots},
               options.snapshot_seconds,
@@ -54,10 +53,13 @@ Recorder::Recorder(JavaVM* java_vm, jvmtiEnv* jvmti, Options given)
                 if (at_max_size) Report("recording has ended: the trace is near its maximum size");
               }),
       pauses(structs, clock, sequencer, definitions),
-      class_hook(java_vm, guard, {{options.detail, vm.unsafe_class()}, catalog, index}, code,
-                 LinkProbeClass(vm, SharedConstants(tables, options.detail))),
-      probe_parts{jvmti, tables, catalog, index, guard, handles, sites, stores, threads, upcalls},
-      native_parts{jvmti, vm,      headers,   gate,       guard,      heap,
-                   sites, threads, snapshots, class_hook, probe_parts} {}
+      out_of_memory(jvmti, vm, layout, code, definitions, frames, threads),
+      class_hook(java_vm, guard,
+                 {{options.detail, vm.unsafe_class(), options.has_stacks}, catalog, index}, code,
+                 LinkProbeClass(vm, SharedConstants(tables, options.detail, options.has_stacks))),
+      probe_parts{jvmti,  tables, catalog, index,   guard,  handles,
+                  frames, sites,  stores,  threads, upcalls},
+      native_parts{jvmti,  vm,      headers,   gate,       guard,      heap,
+                   frames, threads, snapshots, class_hook, probe_parts} {}
 
 }  // namespace qtrtrace::agent

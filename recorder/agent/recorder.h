@@ -2,6 +2,7 @@
 
 #include "recorder/agent/options.h"
 #include "recorder/hooks/natives/native_call.h"
+#include "recorder/hooks/out_of_memory.h"
 #include "recorder/hooks/pauses.h"
 #include "recorder/snapshot/service_thread.h"
 
@@ -38,6 +39,7 @@ struct Recorder {
 
   ClassTable classes;
   Heap heap;
+  Frames frames;
   Sites sites;
   HandleSpace handles;
   StoreOrder stores;
@@ -49,6 +51,7 @@ struct Recorder {
   ServiceThread service;
 
   PauseLog pauses;
+  OutOfMemoryLog out_of_memory;
   ClassHook class_hook;
   const ProbeParts probe_parts;
   const NativeParts native_parts;

@@ -11,22 +11,18 @@
 namespace qtrtrace::agent {
 namespace {
 
-std::string Property(jvmtiEnv* jvmti, const char* name) {
-  JvmtiArray<char> value(jvmti);
-  return jvmti->GetSystemProperty(name, &value.data) == JVMTI_ERROR_NONE ? value.data : "";
-}
-
 RunInfo DescribeRun(const Recorder& recorder) {
-  const std::string command = Property(recorder.jvmti, "sun.java.command");
+  const std::string command = SystemProperty(recorder.jvmti, "sun.java.command");
   const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
   return {.detail = recorder.options.detail,
           .producer = "qtr-record " QTRTRACE_VERSION,
-          .jvm = Property(recorder.jvmti, "java.vm.name") + " " +
-                 Property(recorder.jvmti, "java.vm.version"),
+          .jvm = SystemProperty(recorder.jvmti, "java.vm.name") + " " +
+                 SystemProperty(recorder.jvmti, "java.vm.version"),
           .program = command.substr(0, command.find(' ')),
           .vm_flags = recorder.vm.changed_flags,
           .start_unix_nanos = now.count() - recorder.clock.NanosSinceStart(),
-          .object_alignment = recorder.vm.object_alignment};
+          .object_alignment = recorder.vm.object_alignment,
+          .has_stacks = recorder.options.has_stacks};
 }
 
 }  // namespace
@@ -51,6 +47,7 @@ void StartRecording(Recorder& recorder, JNIEnv* jni) {
   recorder.headers.CheckReady();
   recorder.layout.Measure(recorder.jvmti, jni, unsafe);
   recorder.service.Create(jni);
+  if (recorder.vm.jdk > 8) SilenceExhaustionEvents(recorder.java_vm, recorder.jvmti, jni);
   // Loading it from within a probe would run probes.
   jni->GetStaticMethodID(jni->FindClass("java/lang/reflect/Array"), "getLength",
                          "(Ljava/lang/Object;)I");

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -148,6 +149,21 @@ void RenumberLabels(Code& code);
 
 // The source line of each instruction of freshly decoded code, or 0.
 std::vector<uint16_t> LinesByInstruction(const Code& code);
+
+// Whether each instruction of freshly decoded code is the target of a jump or of a handler.
+std::vector<bool> FindTargets(const Code& code);
+
+// The value that an instruction pushes, if it has an int of up to 16 bits in it.
+std::optional<int32_t> ImmediateInt(const Instruction& instruction);
+
+struct NamedLocal {
+  uint16_t start = 0;  // In bytes of code.
+  uint16_t length = 0;
+  uint16_t slot = 0;
+  std::string name;
+};
+// The references that a Code attribute's LocalVariableTable names. Throws FormatError.
+std::vector<NamedLocal> NamedReferences(const ClassFile& file, std::string_view attribute);
 
 // The length of the bytecode in a Code attribute, and the part that DecodeControlFlow reads.
 uint32_t BytecodeLength(std::string_view attribute);

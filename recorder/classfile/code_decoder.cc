@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "recorder/classfile/code.h"
+#include "recorder/classfile/descriptor.h"
 #include "recorder/classfile/stack_map.h"
 
 namespace qtrtrace::classfile {
@@ -197,6 +198,40 @@ uint32_t BytecodeLength(std::string_view attribute) {
   ByteReader in(attribute);
   in.U4();
   return in.U4();
+}
+
+std::vector<bool> FindTargets(const Code& code) {
+  std::vector<bool> is_target(code.instructions.size());
+  for (const Instruction& instruction : code.instructions) {
+    code.ForEachTarget(instruction, [&](Label target) { is_target[target] = true; });
+  }
+  for (const Handler& handler : code.handlers) is_target[handler.target] = true;
+  return is_target;
+}
+
+std::optional<int32_t> ImmediateInt(const Instruction& instruction) {
+  if (instruction.op >= kIconst0 && instruction.op <= kIconst5) return instruction.op - kIconst0;
+  if (instruction.op == kBipush) return static_cast<int8_t>(instruction.operand);
+  if (instruction.op == kSipush) return static_cast<int16_t>(instruction.operand);
+  return std::nullopt;
+}
+
+std::vector<NamedLocal> NamedReferences(const ClassFile& file, std::string_view attribute) {
+  ByteReader tables(attribute.substr(ControlFlowBytes(attribute).size()));
+  std::vector<NamedLocal> named;
+  for (const Attribute& table : ReadAttributes(tables)) {
+    if (file.pool.Utf8(table.name) != "LocalVariableTable") continue;
+    ByteReader in(table.bytes);
+    for (int left = in.U2(); left > 0; --left) {
+      const uint16_t start = in.U2();
+      const uint16_t length = in.U2();
+      const uint16_t name = in.U2();
+      const bool is_reference = IsReference(file.pool.Utf8(in.U2()));
+      const uint16_t slot = in.U2();
+      if (is_reference) named.push_back({start, length, slot, std::string(file.pool.Utf8(name))});
+    }
+  }
+  return named;
 }
 
 std::string_view ControlFlowBytes(std::string_view attribute) {

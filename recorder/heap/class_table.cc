@@ -12,11 +12,6 @@ namespace {
 
 constexpr uint32_t kWordSize = 8;
 
-bool IsBuiltInLoader(std::string_view class_name) {
-  return class_name.starts_with("jdk/internal/loader/ClassLoaders$") ||
-         class_name.starts_with("sun/misc/Launcher$");
-}
-
 // The collector's own lists; the stacks of virtual threads, whose frames count as roots; and a
 // cache of what a frame holds, which the VM clears when the stack or the heap runs out.
 bool IsVmLink(std::string_view qualified_name) {
@@ -154,7 +149,7 @@ uint32_t ClassTable::TypeOf(ClassInfo& info, jobject instance) {
   } else {
     jlong size = 0;
     Check(jvmti_->GetObjectSize(instance, &size), "GetObjectSize");
-    type.base_size = size;
+    type.base_size = info.instance_size = size;
   }
   return info.type = definitions_.Add(std::move(type));
 }

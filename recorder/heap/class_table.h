@@ -51,7 +51,8 @@ struct ClassInfo {
 
   uint32_t first_static_slot = kNoIndex;  // Until the statics have been announced.
   bool is_name_announced = false;
-  uint32_t type = kNoIndex;  // Until the first instance.
+  uint32_t type = kNoIndex;    // Until the first instance.
+  uint32_t instance_size = 0;  // Likewise.
 };
 
 // Use under the heap's lock.

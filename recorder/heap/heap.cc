@@ -94,6 +94,20 @@ void Heap::Session::PinToLoader(jobject loader, Hash value) {
                     : log_.Log(EventKind::kRoot, static_cast<uint32_t>(RootKind::kClass), {value});
 }
 
+void Heap::Session::AddBlock(jobject owner, uint64_t address, uint64_t bytes) {
+  const Hash hash = Announce(owner);
+  const uint32_t block = heap_.blocks_[address] = heap_.block_count_++ % instrument::kMaxLocations;
+  for (uint32_t part = 0; bytes > 0; bytes -= part) {
+    part = std::min<uint64_t>(bytes, UINT32_MAX);
+    log_.Log(EventKind::kNativeAlloc, block, {hash, part});
+  }
+}
+
+void Heap::Session::RemoveBlock(uint64_t address) {
+  if (const auto block = heap_.blocks_.extract(address))
+    log_.Log(EventKind::kNativeFree, block.mapped(), {});
+}
+
 uint32_t Heap::Session::SiteOf(jobject object, ClassInfo& type, const Birthplace& birthplace) {
   const uint32_t type_index = classes().TypeOf(type, object);
   const auto [found, is_new] =
@@ -105,6 +119,7 @@ uint32_t Heap::Session::SiteOf(jobject object, ClassInfo& type, const Birthplace
     const instrument::Location& at = heap_.catalog_.location(birthplace.location);
     found->second = heap_.definitions_.Add(
         Site{type_index, at.method, at.line, at.bytecode_index, birthplace.origin});
+    heap_.tables_.site_has_stack_slot[found->second] = at.has_stack_slot;
     heap_.tables_.site_slots[found->second] =
         type.kind == TypeKind::kInstance ? static_cast<int32_t>(type.slots.size()) : -1;
   }
@@ -171,6 +186,9 @@ Hash Heap::Session::Meet(jobject object, const Birthplace& birthplace) {
   ClassInfo& type = classes().Describe(jni_, class_object);
   const uint32_t site =
       birthplace.site != kNoIndex ? birthplace.site : SiteOf(object, type, birthplace);
+  if (birthplace.site == kNoIndex && birthplace.origin == Origin::kAllocated) {
+    log_.LogCallers(heap_.tables_.site_has_stack_slot[site] ? 1 : 0);
+  }
   if (type.kind != TypeKind::kInstance) {
     const jsize length = jni_->GetArrayLength(static_cast<jarray>(object));
     log_.Log(EventKind::kSizedBirth, site, {hash, static_cast<uint32_t>(length)});

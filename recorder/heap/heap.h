@@ -20,7 +20,7 @@ namespace qtrtrace::agent {
 struct Birthplace {
   uint32_t location = 0;  // In the catalog; 0 if unknown.
   Origin origin = Origin::kDiscovered;
-  uint32_t site = kNoIndex;  // If it is known already; for the first object only.
+  uint32_t site = kNoIndex;  // For the first object only, if a probe has logged its callers.
 };
 
 class Heap {
@@ -86,6 +86,10 @@ class Heap {
     // For as long as the loader lives; null is the boot loader.
     void PinToLoader(jobject loader, Hash value);
 
+    // Memory off the heap. Freeing what was not added does nothing.
+    void AddBlock(jobject owner, uint64_t address, uint64_t bytes);
+    void RemoveBlock(uint64_t address);
+
     uint32_t SiteOf(jobject object, ClassInfo& type, const Birthplace& birthplace);
 
     // Visits each strong slot with a local reference, or null, which the visitor must not keep.
@@ -132,6 +136,8 @@ class Heap {
   Handle next_handle_ = kFirstMixed;
   absl::flat_hash_map<std::tuple<uint32_t, uint32_t, Origin>, uint32_t> sites_;
   absl::flat_hash_map<Hash, uint32_t> added_slots_;
+  absl::flat_hash_map<uint64_t, uint32_t> blocks_;  // By address.
+  uint32_t block_count_ = 0;
 };
 
 }  // namespace qtrtrace::agent

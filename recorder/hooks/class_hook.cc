@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "recorder/hotspot/names.h"
+
 namespace qtrtrace::agent {
 
 void ClassHook::Install(jvmtiEnv* jvmti, jvmtiEventCallbacks callbacks) {
@@ -16,13 +18,19 @@ void ClassHook::MoveLast() {
   Install(NewEnvironment(java_vm_, {.can_retransform_classes = 1}), {});
 }
 
-std::optional<std::string> ClassHook::Rewrite(const instrument::ClassRewriter::Input& input) {
-  return rewriter_.Rewrite(input, [&](const auto& method, auto attribute) {
-    code_.Add({input.loader, input.is_hidden}, method, attribute);
-  });
+std::optional<std::string> ClassHook::Rewrite(jvmtiEnv* jvmti, JNIEnv* jni, jobject loader,
+                                              instrument::ClassRewriter::Input input) {
+  if (loader != nullptr) {
+    const AgentCalls own;
+    input.loader = HashOf(jvmti, loader);
+    input.has_mortal_loader =
+        !IsBuiltInLoader(ClassName::Of(jvmti, Local(jni, jni->GetObjectClass(loader))).name);
+  }
+  return rewriter_.Rewrite(
+      input, [&](const auto& method) { code_.Add({input.loader, input.is_hidden}, method); });
 }
 
-void JNICALL ClassHook::OnClassFileLoad(jvmtiEnv* jvmti, JNIEnv* /*jni*/, jclass /*redefined*/,
+void JNICALL ClassHook::OnClassFileLoad(jvmtiEnv* jvmti, JNIEnv* jni, jclass /*redefined*/,
                                         jobject loader, const char* name, jobject /*domain*/,
                                         jint length, const unsigned char* bytes, jint* new_length,
                                         unsigned char** new_bytes) {
@@ -36,9 +44,9 @@ void JNICALL ClassHook::OnClassFileLoad(jvmtiEnv* jvmti, JNIEnv* /*jni*/, jclass
     const auto rewritten =
         is_probe_class
             ? hook.probe_class_
-            : hook.Rewrite({{reinterpret_cast<const char*>(bytes), static_cast<size_t>(length)},
-                            name == nullptr ? "a class without a name" : name,
-                            loader == nullptr ? instrument::kBootLoader : HashOf(jvmti, loader)});
+            : hook.Rewrite(jvmti, jni, loader,
+                           {{reinterpret_cast<const char*>(bytes), static_cast<size_t>(length)},
+                            name == nullptr ? "a class without a name" : name});
     if (!rewritten) return;
     *new_length = static_cast<jint>(rewritten->size());
     Check(jvmti->Allocate(*new_length, new_bytes), "Allocate");

@@ -5,10 +5,10 @@
 #include <string>
 #include <utility>
 
+#include "recorder/heap/code_store.h"
 #include "recorder/instrument/class_rewriter.h"
+#include "recorder/jvm/guard.h"
 #include "recorder/jvm/jvm.h"
-#include "recorder/log/guard.h"
-#include "recorder/snapshot/frame_liveness.h"
 
 namespace qtrtrace::agent {
 
@@ -34,8 +34,9 @@ class ClassHook {
   // Whatever other agents make of it, the JVM gets these bytes.
   const std::string& probe_class() const { return probe_class_; }
 
-  // Nothing if the class stays as it is.
-  std::optional<std::string> Rewrite(const instrument::ClassRewriter::Input& input);
+  // Fills in what `input` says of the loader. Returns nothing if the class stays as it is.
+  std::optional<std::string> Rewrite(jvmtiEnv* jvmti, JNIEnv* jni, jobject loader,
+                                     instrument::ClassRewriter::Input input);
 
  private:
   static void JNICALL OnClassFileLoad(jvmtiEnv* jvmti, JNIEnv* jni, jclass redefined,

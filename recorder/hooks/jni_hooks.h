@@ -1,7 +1,7 @@
 #pragma once
 
+#include "recorder/jvm/guard.h"
 #include "recorder/jvm/jvm.h"
-#include "recorder/log/guard.h"
 #include "recorder/threads/threads.h"
 
 namespace qtrtrace::agent {

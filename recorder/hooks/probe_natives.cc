@@ -37,10 +37,9 @@ jclass ClassResolvedByCaller(jvmtiEnv* jvmti, JNIEnv* jni, std::string_view name
   constexpr jint kCallerFrame = 2;  // Below the slow path and its probe.
   jmethodID method = nullptr;
   jlocation at = 0;
-  jclass caller = nullptr;
   if (jvmti->GetFrameLocation(nullptr, kCallerFrame, &method, &at) != JVMTI_ERROR_NONE)
     return nullptr;
-  Check(jvmti->GetMethodDeclaringClass(method, &caller), "GetMethodDeclaringClass");
+  jclass caller = DeclaringClassOf(jvmti, method);
   if (ClassName::Of(jvmti, caller).name == name) return caller;
   jobject loader = nullptr;
   JvmtiArray<jclass> resolved(jvmti);
@@ -98,8 +97,8 @@ struct SlowPaths : ProbeParts {
     stores.Lock(Threads::Attached().probe_state(), AttachedLog(), lock);
   }
 
-  static void SwitchThread(JNIEnv* /*jni*/, jint thread) {
-    thread < 0 ? Threads::Attached().SwitchToCarrier() : AttachedLog().SwitchThread(thread);
+  void SwitchThread(JNIEnv* /*jni*/, jint thread) const {
+    threads.Switch(thread < 0 ? std::nullopt : std::optional<uint32_t>(thread));
   }
 
   jint StartVirtualThread(JNIEnv* jni, jobject thread) const {
@@ -108,17 +107,38 @@ struct SlowPaths : ProbeParts {
 
   void EndVirtualThread(JNIEnv* jni, jobject thread) const { threads.EndVirtual(jni, thread); }
 
-  void BeginUpcall(JNIEnv* jni) const {
+  void BeginUpcall(JNIEnv* jni, jint why) const {
     constexpr jint kInterruptedFrame = 3;  // Below this method, its probe and the upcall.
+    const auto upcall = static_cast<instrument::Upcall>(why);
     const ThreadContext& thread = threads.Current(jni);
-    upcalls.Begin(thread, HeldAcrossInterruption(jvmti, jni, thread, kInterruptedFrame));
+    upcalls.Begin(thread, upcall == instrument::Upcall::kExpected
+                              ? std::vector<Hash>()
+                              : HeldAcrossInterruption(jvmti, jni, thread, kInterruptedFrame));
+    // Only that kind can come while a virtual thread is being mounted.
+    if (upcall == instrument::Upcall::kLinking && thread.runs_virtual_thread()) return;
+    // An object is registered for finalization from Object's constructor, one frame further up.
+    frames.ShowInterrupted(jni, thread.log().stack(), kInterruptedFrame, 2);
   }
 
   void EndUpcall(JNIEnv* jni) const { upcalls.End(threads.Current(jni)); }
 
-  jint ClaimSite(JNIEnv* jni, jobject object) const {
+  jlong ClaimSite(JNIEnv* jni, jobject object) const {
     const ThreadContext& thread = Threads::Attached();
-    return static_cast<jint>(sites.Claim(jni, thread.log(), thread.probe_state(), object));
+    const auto [site, depth] = sites.Claim(jni, thread.log(), thread.probe_state(), object);
+    return jlong{depth} << 32 | site;
+  }
+
+  jint LastSlot(JNIEnv* /*jni*/) const {
+    static std::atomic<bool> is_reported = false;
+    if (!is_reported.exchange(true)) {
+      catalog.Add(
+          Gap{"the innermost callers of some objects", "a stack was over a million frames deep"});
+    }
+    return ShadowStack::kMaxDepth;
+  }
+
+  void DropFailedConstructors(JNIEnv* jni) const {
+    frames.DropFailedConstructors(jni, AttachedLog().stack());
   }
 
   // These run in a session.
@@ -134,6 +154,12 @@ struct SlowPaths : ProbeParts {
   static void Adopt(Heap::Session& session, jobject object, jint site) {
     session.Announce(object, {.site = static_cast<uint32_t>(site)});
   }
+
+  static void AddBlock(Heap::Session& session, jobject owner, jlong address, jlong bytes) {
+    session.AddBlock(owner, address, bytes);
+  }
+
+  static void RemoveBlock(Heap::Session& session, jlong address) { session.RemoveBlock(address); }
 
   static void ScanNewborn(Heap::Session& session, jobject object) {
     session.Rescan(object, /*is_newborn=*/true);
@@ -306,10 +332,14 @@ void RegisterProbeNatives(JNIEnv* jni, const ProbeParts& parts) {
       Bound("switchThread", "(I)V", Native<&SlowPaths::SwitchThread>()),
       Bound("startVirtualThread", "(" O ")I", Native<&SlowPaths::StartVirtualThread>()),
       Bound("endVirtualThread", "(" O ")V", Native<&SlowPaths::EndVirtualThread>()),
-      Bound("beginUpcall", "()V", Native<&SlowPaths::BeginUpcall>()),
+      Bound("lastSlot", "()I", Native<&SlowPaths::LastSlot>()),
+      Bound("dropFailedConstructors", "()V", Native<&SlowPaths::DropFailedConstructors>()),
+      Bound("addBlock", "(" O "JJ)V", Native<&SlowPaths::AddBlock>()),
+      Bound("removeBlock", "(J)V", Native<&SlowPaths::RemoveBlock>()),
+      Bound("beginUpcall", "(I)V", Native<&SlowPaths::BeginUpcall>()),
       Bound("noteLoader", "(" O ")V", Native<&SlowPaths::NoteLoader>()),
       Bound("endUpcall", "()V", Native<&SlowPaths::EndUpcall>()),
-      Bound("claimSite", "(" O ")I", Native<&SlowPaths::ClaimSite>()),
+      Bound("claimSite", "(" O ")J", Native<&SlowPaths::ClaimSite>()),
       Bound("probeClassNamed", "(Ljava/lang/String;)Ljava/lang/Class;", ProbeClassNamed),
       Bound("discover", "(" O ")I", Native<&SlowPaths::Discover>()),
       Bound("adopt", "(" O "I)V", Native<&SlowPaths::Adopt>()),

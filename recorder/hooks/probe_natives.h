@@ -2,8 +2,8 @@
 #pragma once
 
 #include "recorder/heap/sites.h"
-#include "recorder/instrument/plan/class_index.h"
-#include "recorder/log/guard.h"
+#include "recorder/instrument/effects/class_index.h"
+#include "recorder/jvm/guard.h"
 #include "recorder/threads/interruptions.h"
 #include "recorder/threads/threads.h"
 
@@ -16,6 +16,7 @@ struct ProbeParts {
   instrument::ClassIndex& index;
   Guard& guard;
   HandleSpace& handles;
+  Frames& frames;
   Sites& sites;
   StoreOrder& stores;
   Threads& threads;

@@ -36,10 +36,14 @@ ClassName ClassName::Of(jvmtiEnv* jvmti, jclass type) {
 MethodName MethodName::Of(jvmtiEnv* jvmti, JNIEnv* jni, jmethodID method) {
   JvmtiArray<char> name(jvmti);
   JvmtiArray<char> descriptor(jvmti);
-  jclass owner = nullptr;
   Check(jvmti->GetMethodName(method, &name.data, &descriptor.data, nullptr), "GetMethodName");
-  Check(jvmti->GetMethodDeclaringClass(method, &owner), "GetMethodDeclaringClass");
-  return {ClassName::Of(jvmti, Local(jni, owner)).name, name.data, descriptor.data};
+  return {ClassName::Of(jvmti, Local(jni, DeclaringClassOf(jvmti, method))).name, name.data,
+          descriptor.data};
+}
+
+bool IsBuiltInLoader(std::string_view class_name) {
+  return class_name.starts_with("jdk/internal/loader/ClassLoaders$") ||
+         class_name.starts_with("sun/misc/Launcher$");
 }
 
 }  // namespace qtrtrace::agent

@@ -22,4 +22,7 @@ struct MethodName {
   std::string descriptor;
 };
 
+// Whether loaders of this class last as long as the JVM.
+bool IsBuiltInLoader(std::string_view class_name);
+
 }  // namespace qtrtrace::agent

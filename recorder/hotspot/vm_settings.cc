@@ -4,7 +4,9 @@
 #include <stdexcept>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "recorder/jvm/jvm.h"
 
 namespace qtrtrace::agent {
@@ -159,6 +161,33 @@ VmSettings VmSettings::Apply(jvmtiEnv* jvmti, const VmStructs& structs) {
     flags.Set(name, std::min(limit, flags.Get(name, limit)));
   flags.AddToList("DisableIntrinsic", kAllocatingIntrinsics);
   return settings;
+}
+
+// Through the native half of jcmd's MBean, which loads no class and runs no Java code.
+void SilenceExhaustionEvents(JavaVM* java_vm, jvmtiEnv* jvmti, JNIEnv* jni) {
+  const auto library =
+      LoadedLibrary::Load(SystemProperty(jvmti, "sun.boot.library.path"), "management_ext");
+  if (!library) return;
+  auto* on_load = reinterpret_cast<jint (*)(JavaVM*, void*)>(
+      const_cast<void*>(library->FindSymbol("JNI_OnLoad")));
+  auto* execute = reinterpret_cast<jstring (*)(JNIEnv*, jobject, jstring)>(
+      const_cast<void*>(library->FindSymbol(
+          "Java_com_sun_management_internal_DiagnosticCommandImpl_executeDiagnosticCommand")));
+  if (on_load == nullptr || execute == nullptr || on_load(java_vm, nullptr) < 0) return;
+  const auto run = [&](const std::string& command) {
+    const Local answer(jni, execute(jni, nullptr, Local(jni, jni->NewStringUTF(command.c_str()))));
+    jni->ExceptionClear();
+    return TextOf(jni, answer);
+  };
+  // An output is listed as ` #0: stdout all=warning uptime,level,tags`. Changing it resets the
+  // last.
+  for (const absl::string_view line : absl::StrSplit(run("VM.log list"), '\n')) {
+    const std::vector<std::string> words = absl::StrSplit(line, ' ', absl::SkipEmpty());
+    if (words.size() < 4 || (words[1] != "stdout" && words[1] != "stderr") ||
+        words[2] == "all=off" || absl::StrContains(words[2], "jvmti"))
+      continue;
+    run(absl::StrCat("VM.log output=", words[1], " what=jvmti=off decorators=", words[3]));
+  }
 }
 
 }  // namespace qtrtrace::agent

@@ -29,4 +29,8 @@ struct VmSettings {
   int64_t thread_stack_bytes = 0;
 };
 
+// From JDK 11, HotSpot prints a line whenever it tells an agent that memory has run out. This turns
+// that off, unless the user has asked for JVMTI's messages or the JDK lacks jdk.management.
+void SilenceExhaustionEvents(JavaVM* java_vm, jvmtiEnv* jvmti, JNIEnv* jni);
+
 }  // namespace qtrtrace::agent

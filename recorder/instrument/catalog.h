@@ -5,10 +5,12 @@
 #include <deque>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "qtrtrace/definitions.h"
 #include "recorder/probes/probes.h"
 
@@ -20,6 +22,7 @@ struct Location {
   uint16_t line = 0;
   uint16_t bytecode_index = 0;
   uint32_t loader = 0;
+  bool has_stack_slot = false;  // Its method.
   // The class that is constructed (empty if any may be), initialised, or named in a field access.
   std::string class_name;
   std::string field_name;
@@ -30,14 +33,20 @@ struct Location {
 // Thread-safe.
 class Catalog {
  public:
-  // Both throw classfile::LimitError past kMaxLocations.
-  uint32_t Add(Method method);
+  // These throw classfile::LimitError past kMaxLocations.
+  uint32_t Add(Method method);  // Fills in its code source.
+  uint32_t Add(CallSite call_site, bool is_super_call = false);
   uint32_t Add(Location location);  // Never 0.
   void Add(Gap gap);
 
   const Location& location(uint32_t index) const;
+  bool IsSuperCall(uint32_t call_site) const;
 
-  // Moves out the methods and gaps added since the last call.
+  // For the class of this name that is about to be defined. Names are dotted.
+  void SetCodeSource(std::string class_name, std::string url);
+  std::string CodeSourceOf(const std::string& class_name) const;  // Or empty.
+
+  // Moves out the methods, call sites and gaps added since the last call.
   void Drain(Definitions& into);
 
  private:
@@ -45,7 +54,11 @@ class Catalog {
   std::deque<Location> locations_ = std::deque<Location>(1);
   uint32_t method_count_ = 0;
   std::vector<Method> new_methods_;
+  std::vector<bool> is_super_call_;  // By call site.
+  std::vector<CallSite> new_call_sites_;
   std::vector<Gap> new_gaps_;
+  std::set<std::string> urls_;
+  absl::flat_hash_map<std::string, const std::string*> code_sources_;
 };
 
 }  // namespace qtrtrace::instrument

@@ -7,7 +7,7 @@
 #include "qtrtrace/definitions.h"
 #include "recorder/instrument/assembler.h"
 #include "recorder/instrument/catalog.h"
-#include "recorder/instrument/plan/effects.h"
+#include "recorder/instrument/effects/effects.h"
 
 namespace qtrtrace::instrument {
 
@@ -34,6 +34,9 @@ struct ClassContext {
   std::string_view source_file;
   // Arguments wait for the class's initializer before its static methods can see them.
   bool initializes_late = false;
+  bool has_stacks = false;  // The recording.
+  bool is_listed = false;   // Stacks show its frames.
+  bool is_unloadable = false;
   absl::flat_hash_map<uint32_t, uint32_t> field_locations;  // By constant.
 };
 

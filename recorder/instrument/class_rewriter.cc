@@ -4,8 +4,8 @@
 #include "recorder/classfile/descriptor.h"
 #include "recorder/classfile/flow/subroutines.h"
 #include "recorder/instrument/class_context.h"
+#include "recorder/instrument/effects/jdk_methods.h"
 #include "recorder/instrument/method_rewriter.h"
-#include "recorder/instrument/plan/jdk_methods.h"
 
 namespace qtrtrace::instrument {
 namespace {
@@ -26,20 +26,23 @@ std::string_view SourceFile(const ClassFile& file) {
 }
 
 // Replaces the attribute's bytes with the most faithful rewriting that fits.
-void RewriteCode(ClassFile& file, const MethodBody& body, ClassContext& context,
-                 classfile::Attribute& attribute) {
+Listing RewriteCode(ClassFile& file, const MethodBody& body, ClassContext& context,
+                    classfile::Attribute& attribute) {
   const size_t pool_size = file.pool.size();
+  std::string last_error;
   for (const Fidelity fidelity : {Fidelity::kFull, Fidelity::kCompact, Fidelity::kTables,
                                   Fidelity::kWithoutUses, Fidelity::kStoresOnly, Fidelity::kNone}) {
     try {
-      attribute.bytes = file.Own(
-          classfile::EncodeCode(RewriteMethod(body, context, fidelity), file, body.member));
-      return;
-    } catch (const classfile::LimitError&) {
+      auto [code, has_slot] = RewriteMethod(body, context, fidelity);
+      attribute.bytes = file.Own(classfile::EncodeCode(std::move(code), file, body.member));
+      if (has_slot) return Listing::kWithSlot;
+      return context.is_listed ? Listing::kWhenInterrupted : Listing::kNever;
+    } catch (const classfile::LimitError& error) {
+      last_error = error.what();
       context.constants.Truncate(pool_size);
-      if (fidelity == Fidelity::kNone) throw;
     }
   }
+  throw classfile::LimitError(last_error);
 }
 
 }  // namespace
@@ -57,6 +60,13 @@ std::optional<std::string> ClassRewriter::Rewrite(const Input& input, MethodVisi
         catalog_,        effects, options_.detail, input.loader, ProbeConstants(file.pool),
         SourceFile(file)};
     context.initializes_late = facts.awaits_initializer && !IsJdkClass(file.name());
+    context.has_stacks = options_.has_stacks;
+    context.is_listed = options_.has_stacks && !input.is_hidden &&
+                        IsListedInStacks(file.name(), input.loader,
+                                         catalog_.CodeSourceOf(DottedClassName(file.name())));
+    // A lambda's class lasts as long as its loader.
+    const bool is_weak = input.is_hidden && file.name().find("$$Lambda") == std::string_view::npos;
+    context.is_unloadable = (input.has_mortal_loader || is_weak) && !IsJdkClass(file.name());
     for (Member& method : file.methods) {
       classfile::Attribute* attribute = file.Find(method.attributes, "Code");
       if (attribute == nullptr) continue;
@@ -64,9 +74,9 @@ std::optional<std::string> ClassRewriter::Rewrite(const Input& input, MethodVisi
         classfile::Code code = classfile::DecodeCode(file, method, attribute->bytes);
         if (IsUntouchable(file, method, code, options_.unsafe_class)) continue;
         classfile::InlineSubroutines(code);
-        RewriteCode(file, MethodBody(file, method, std::move(code), effects), context, *attribute);
-        visit({file.name(), file.pool.Utf8(method.name), file.pool.Utf8(method.descriptor)},
-              attribute->bytes);
+        const Listing listing = RewriteCode(
+            file, MethodBody(file, method, std::move(code), effects), context, *attribute);
+        visit({file, method, attribute->bytes, listing});
       } catch (const FormatError& error) {
         catalog_.Add(MethodGap(file, method, std::string("it has no probes: ") + error.what()));
       }

@@ -7,10 +7,25 @@
 
 #include "absl/functional/function_ref.h"
 #include "qtrtrace/definitions.h"
+#include "recorder/classfile/class_file.h"
 #include "recorder/instrument/catalog.h"
-#include "recorder/instrument/plan/class_index.h"
+#include "recorder/instrument/effects/class_index.h"
 
 namespace qtrtrace::instrument {
+
+// How a method's frames come into allocation stacks.
+enum class Listing : uint8_t {
+  kNever,
+  kWithSlot,         // They have a slot of the shadow stack.
+  kWhenInterrupted,  // They call nothing, but the VM may.
+};
+
+struct RewrittenMethod {
+  const classfile::ClassFile& file;
+  const classfile::Member& member;
+  std::string_view code_attribute;  // As the JVM will see it.
+  Listing listing = Listing::kNever;
+};
 
 // Puts probes into classes. Thread-safe.
 class ClassRewriter {
@@ -19,6 +34,7 @@ class ClassRewriter {
     Detail detail = Detail::kLifetimes;
     // The class whose native methods do the JDK's unsafe accesses.
     std::string_view unsafe_class = "jdk/internal/misc/Unsafe";
+    bool has_stacks = true;
   };
 
   struct Input {
@@ -26,10 +42,11 @@ class ClassRewriter {
     std::string_view name;  // Only for naming a class that cannot be parsed.
     uint32_t loader = kBootLoader;
     bool is_hidden = false;  // Other classes cannot refer to it.
+    bool has_mortal_loader = false;
   };
 
-  // Is given each method that has code, with its Code attribute as the JVM will see it.
-  using MethodVisitor = absl::FunctionRef<void(const classfile::MemberRef&, std::string_view)>;
+  // Is given each method that has code.
+  using MethodVisitor = absl::FunctionRef<void(const RewrittenMethod&)>;
 
   ClassRewriter(Options options, Catalog& catalog, ClassIndex& index)
       : options_(options), catalog_(catalog), index_(index) {}

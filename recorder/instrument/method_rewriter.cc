@@ -6,7 +6,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "recorder/classfile/stack_map.h"
-#include "recorder/instrument/plan/jdk_methods.h"
+#include "recorder/instrument/effects/jdk_methods.h"
 #include "recorder/instrument/plan/operand_stack.h"
 #include "recorder/instrument/plan/release_plan.h"
 #include "recorder/instrument/plan/tables.h"
@@ -69,7 +69,7 @@ class MethodRewriter {
     if (!has_frames_) stretches_ = FindStretches(body);
   }
 
-  Code Rewrite() {
+  RewrittenCode Rewrite() {
     const Code& old = body_.code;
     code_.labels = old.labels;
     code_.switches = old.switches;
@@ -93,13 +93,11 @@ class MethodRewriter {
     EmitRethrows(pads_[body_.size()]);
 
     code_.max_stack = old.max_stack + ProbeEmitter::kExtraStack;
-    code_.max_locals = (logs_releases_ ? stack_.local_count() : old.max_locals);
-    if (probes_.used_scratch_locals()) {
-      code_.max_locals = stack_.local_count() + ProbeEmitter::kScratchLocals;
-    }
+    code_.max_locals =
+        std::max(logs_releases_ ? stack_.local_count() : old.max_locals, probes_.local_limit());
     FinishFrames();
     CopyTables();
-    return std::move(code_);
+    return {std::move(code_), probes_.has_slot()};
   }
 
  private:
@@ -169,7 +167,7 @@ class MethodRewriter {
 
   Label CatchPad(const Cover& cover, const Handler& handler) {
     const LocalSet released = cover.guard - plan_.At(handler.target).tracked;
-    const bool is_bare = cover.is_bare || (released.empty() && !probes_.timed());
+    const bool is_bare = cover.is_bare || (released.empty() && !probes_.Watches(handler));
     return PadFor(handler.target, {.kind = is_bare ? Pad::kBareCatch : Pad::kCatch,
                                    .released = released,
                                    .catch_type = handler.catch_type,
@@ -311,6 +309,7 @@ class MethodRewriter {
     if (pad.kind == Pad::kRethrowUnborn) DeclareUnbornReceiver(frame);
     if (probes_.is_leaf() && body_.has_receiver())
       frame.locals.push_back(context_.constants.ObjectType());
+    probes_.DeclareOwnLocals(frame);
     Declare(pad.released, code_.frames.emplace_back(std::move(frame)));
   }
 
@@ -356,6 +355,7 @@ class MethodRewriter {
     const uint32_t not_yet_stored = stack_.TemporaryForException(i);
     if (not_yet_stored != OperandStack::kNoHome) homes.Remove(not_yet_stored);
     Declare(plan_.At(i).tracked | homes | also, frame);
+    probes_.DeclareOwnLocals(frame);
     if (stack_.IsReceiverUnborn(i)) DeclareUnbornReceiver(frame);
   }
 
@@ -412,7 +412,7 @@ class MethodRewriter {
   bool falls_through_ = true;
 };
 
-Code RewriteAsPlanned(const MethodBody& body, ClassContext& context, Fidelity fidelity) {
+RewrittenCode RewriteAsPlanned(const MethodBody& body, ClassContext& context, Fidelity fidelity) {
   const OperandStack stack(body);
   if (stack.needs_shadows() && FollowsFrames(fidelity)) {
     return RewriteAsPlanned(WithStackShadows(body, stack, context), context, fidelity);
@@ -422,7 +422,7 @@ Code RewriteAsPlanned(const MethodBody& body, ClassContext& context, Fidelity fi
 
 }  // namespace
 
-classfile::Code RewriteMethod(const MethodBody& body, ClassContext& context, Fidelity fidelity) {
+RewrittenCode RewriteMethod(const MethodBody& body, ClassContext& context, Fidelity fidelity) {
   if (fidelity < Fidelity::kTables || fidelity == Fidelity::kNone) {
     return RewriteAsPlanned(body, context, fidelity);
   }

@@ -6,7 +6,12 @@
 
 namespace qtrtrace::instrument {
 
+struct RewrittenCode {
+  classfile::Code code;
+  bool has_slot = false;  // Of the shadow stack.
+};
+
 // The method with its probes in place. Throws classfile::FormatError.
-classfile::Code RewriteMethod(const MethodBody& body, ClassContext& context, Fidelity fidelity);
+RewrittenCode RewriteMethod(const MethodBody& body, ClassContext& context, Fidelity fidelity);
 
 }  // namespace qtrtrace::instrument

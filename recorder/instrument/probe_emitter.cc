@@ -4,7 +4,8 @@
 
 #include "libtrace/support/java_names.h"
 #include "recorder/classfile/descriptor.h"
-#include "recorder/instrument/plan/jdk_methods.h"
+#include "recorder/classfile/stack_map.h"
+#include "recorder/instrument/effects/jdk_methods.h"
 
 namespace qtrtrace::instrument {
 
@@ -19,6 +20,12 @@ const char* Loss(Fidelity fidelity, Detail detail) {
   if (fidelity == Fidelity::kWithoutUses && detail == Detail::kUses)
     return "it is too long for its uses";
   return nullptr;
+}
+
+Upcall WatchedUpcall(const MethodBody& body, const ClassContext& context, Fidelity fidelity) {
+  const Upcall upcall = UpcallOf(body.file, body.member);
+  const bool matters = upcall != Upcall::kExpected || context.has_stacks;
+  return matters && FollowsFrames(fidelity) ? upcall : Upcall::kNone;
 }
 
 // Whether the method runs straight through without an event, so that one probe can log it all.
@@ -53,8 +60,33 @@ ProbeEmitter::ProbeEmitter(const MethodBody& body, const OperandStack& stack, Cl
       timed_(context.detail != Detail::kLifetimes && FollowsFrames(fidelity) &&
              IsTimed(body.file, body.member)),
       locks_(body.is_synchronized() && fidelity != Fidelity::kNone),
-      interrupts_(FollowsFrames(fidelity) && IsUpcall(body.file, body.member)),
-      is_leaf_(timed_ && !interrupts_ && context.detail == Detail::kCalls && IsLeaf(body)) {}
+      upcall_(WatchedUpcall(body, context, fidelity)),
+      frame_(body, stack,
+             {.is_listed = context.is_listed && FollowsFrames(fidelity),
+              .notes_lines = fidelity < Fidelity::kTables,
+              .is_unloadable = context.is_unloadable && FollowsFrames(fidelity)}),
+      is_leaf_(timed_ && upcall_ == Upcall::kNone && context.detail == Detail::kCalls &&
+               IsLeaf(body)),
+      depth_local_(stack.local_count()),
+      class_local_(depth_local_ + (frame_.has_slot() ? 1 : 0)),
+      first_scratch_local_(class_local_ + (frame_.holds_class() ? 1 : 0)),
+      local_limit_(first_scratch_local_ > depth_local_ ? first_scratch_local_ : 0) {}
+
+// Only the JDK's most general handlers can catch what a program's constructor throws.
+bool ProbeEmitter::Watches(const Handler& handler) const {
+  if (timed_ || frame_.has_slot()) return true;
+  return context_.has_stacks && !context_.is_listed && FollowsFrames(fidelity_) &&
+         handler.catch_type != 0 &&
+         IsOneOf(body_.file.pool.ClassName(handler.catch_type),
+                 {"java/lang/Throwable", "java/lang/Exception", "java/lang/RuntimeException",
+                  "java/lang/Error"});
+}
+
+void ProbeEmitter::DeclareOwnLocals(Frame& frame) const {
+  if (frame_.has_slot()) DeclareLocals(frame, LocalSet(depth_local_), {VerificationType::kInteger});
+  if (frame_.holds_class())
+    DeclareLocals(frame, LocalSet(class_local_), context_.constants.ObjectType());
+}
 
 void ProbeEmitter::Entry() {
   if (body_.receiver_local != 0) {
@@ -65,10 +97,18 @@ void ProbeEmitter::Entry() {
     auto gap = std::make_unique<Gap>(MethodGap(body_.file, body_.member, loss));
     out_.Call(Probe::kIncomplete, context_.catalog.Add(Location{.gap = std::move(gap)}));
   }
-  if (interrupts_) out_.Call(Probe::kInterrupting);
-  if (interrupts_ && IsLoadClass(body_.file, body_.member)) {
+  if (upcall_ != Upcall::kNone) out_.Call(Probe::kInterrupting, static_cast<uint32_t>(upcall_));
+  if (upcall_ == Upcall::kLoading) {
     out_.Local(kAload, 0);
     out_.Call(Probe::kLoading);
+  }
+  if (frame_.holds_class()) {
+    out_.PushConstant(body_.file.this_class);
+    out_.Local(kAstore, class_local_);
+  }
+  if (frame_.has_slot()) {
+    out_.Call(Probe::kTakeSlot, CallSiteOf(frame_.first_call()));
+    out_.Local(kIstore, depth_local_);
   }
   // Announcing these now gives them the same birth at every level of detail.
   if (FollowsFrames(fidelity_) && ReceivesFromVm(body_.file, body_.member)) {
@@ -103,6 +143,7 @@ void ProbeEmitter::Instruction(uint32_t i, const classfile::Instruction& instruc
     out_.Emit({kDup});
     out_.Call(Probe::kThrow, MethodIndex());
   }
+  if (const auto call = frame_.CallToNote(i)) out_.Call(Probe::kCalling, CallSiteOf(*call));
   Act(i, instruction);
   if (body_.effects[i].result == Result::kResurrected) {
     out_.Emit({kDup});
@@ -118,6 +159,7 @@ void ProbeEmitter::Return(uint32_t i, LocalSet released) {
   const uint32_t handed_on = returns_result ? stack_.HomeAt(i, 0) : body_.receiver_local;
   if (hands_on && handed_on != OperandStack::kNoHome) released.Remove(handed_on);
   if (is_leaf_) return Leaf(released, hands_on);
+  if (frame_.holds_class()) released.Add(class_local_);
   if (returns_result && body_.file.name() == "java/lang/invoke/MethodHandleNatives") Linked();
   out_.Release(released);
   if (hands_on) returns_result ? out_.Emit({kDup}) : out_.Local(kAload, handed_on);
@@ -145,6 +187,13 @@ void ProbeEmitter::Leaf(const LocalSet& released, bool hands_on) {
 }
 
 void ProbeEmitter::Catch() {
+  if (frame_.has_slot()) {
+    out_.Local(kIload, depth_local_);
+    out_.Emit({kIconst1, kIadd});
+    out_.Call(Probe::kSetDepth);
+  } else if (context_.has_stacks && !context_.is_listed && FollowsFrames(fidelity_)) {
+    out_.Call(Probe::kCaughtWithoutSlot);
+  }
   if (!timed_) return;
   out_.Emit({kDup});
   out_.Call(Probe::kCatch, MethodIndex());
@@ -152,6 +201,7 @@ void ProbeEmitter::Catch() {
 
 void ProbeEmitter::Unwind() {
   if (is_leaf_) Enter();
+  if (frame_.holds_class()) out_.Release(LocalSet(class_local_));
   if (timed_) {
     out_.Emit({kDup});
     out_.Call(Probe::kUnwind, MethodIndex());
@@ -162,7 +212,32 @@ void ProbeEmitter::Unwind() {
 
 void ProbeEmitter::Leave() {
   if (locks_) Monitor();
-  if (interrupts_) out_.Call(Probe::kResuming);
+  if (frame_.has_slot()) {
+    out_.Local(kIload, depth_local_);
+    out_.Call(Probe::kSetDepth);
+  }
+  if (upcall_ != Upcall::kNone) out_.Call(Probe::kResuming);
+}
+
+// For the report of an OutOfMemoryError, which can read a constant length from the code.
+void ProbeEmitter::NoteArrayLength(uint32_t i) {
+  const Opcode op = body_.code.instructions[i].op;
+  if (op != kNewarray && op != kAnewarray) return;
+  if (i > 0 && ImmediateInt(body_.code.instructions[i - 1])) {
+    if (is_target_.empty()) is_target_ = FindTargets(body_.code);
+    if (!is_target_[i]) return;
+  }
+  out_.Emit({kDup});
+  out_.Call(Probe::kSizing);
+}
+
+void ProbeEmitter::AllocateMemory(const classfile::Instruction& instruction) {
+  const std::optional<uint32_t> owner = OwnerOfNativeMemory(body_.file, body_.member);
+  if (!owner) return out_.Emit(instruction);
+  out_.Emit({instruction.op == kInvokestatic ? kDup2 : kDup2X1});
+  out_.Emit(instruction);
+  out_.Local(kAload, *owner);
+  out_.Call(Probe::kAllocatedMemory);
 }
 
 void ProbeEmitter::Monitor() {
@@ -235,6 +310,7 @@ void ProbeEmitter::Act(uint32_t i, const classfile::Instruction& instruction) {
       if (names_sites) out_.Call(Probe::kCapturing, LocationAt(i));
       break;
     case Action::kAllocate:
+      NoteArrayLength(i);
       out_.Emit(instruction);
       if (!FollowsFrames(fidelity_)) return;
       out_.Emit({kDup});
@@ -296,6 +372,12 @@ void ProbeEmitter::Act(uint32_t i, const classfile::Instruction& instruction) {
       out_.Emit(instruction);
       out_.Emit({kSwap});
       return out_.Call(Probe::kMaybeInvokedCopy);
+    case Action::kAllocateMemory:
+      return AllocateMemory(instruction);
+    case Action::kFreeMemory:
+      out_.Emit({kDup2});
+      out_.Call(Probe::kFreeingMemory);
+      break;
     case Action::kDrop:
       for (int word = 0; word < effect.pops; ++word) out_.Emit({kPop});
       return;
@@ -354,8 +436,8 @@ void ProbeEmitter::Store(uint32_t i, const classfile::Instruction& instruction) 
 
 // The stack holds a source, its position, a target, its position, a count and the callee.
 void ProbeEmitter::CallThroughHandle(const classfile::Instruction& instruction) {
-  used_scratch_locals_ = true;
-  const uint32_t target = stack_.local_count();
+  const uint32_t target = first_scratch_local_;
+  local_limit_ = target + 4;
   const auto load_target_range = [&] {
     out_.Local(kAload, target);
     out_.Local(kIload, target + 1);
@@ -389,11 +471,19 @@ uint32_t ProbeEmitter::MethodIndex() {
   return method_index_;
 }
 
+uint32_t ProbeEmitter::CallSiteOf(FramePlan::Call call) {
+  const auto [found, is_new] = call_sites_.try_emplace({call.line, call.is_super});
+  if (is_new)
+    found->second = context_.catalog.Add(CallSite{MethodIndex(), call.line}, call.is_super);
+  return found->second;
+}
+
 uint32_t ProbeEmitter::LocationAt(uint32_t i, std::string_view class_name) {
   return context_.catalog.Add(Location{.method = MethodIndex(),
                                        .line = LineAt(i),
                                        .bytecode_index = body_.code.instructions[i].offset,
                                        .loader = context_.loader,
+                                       .has_stack_slot = frame_.has_slot(),
                                        .class_name = std::string(class_name)});
 }
 

@@ -6,6 +6,7 @@
 
 #include "recorder/instrument/assembler.h"
 #include "recorder/instrument/class_context.h"
+#include "recorder/instrument/plan/frame_plan.h"
 #include "recorder/instrument/plan/method_body.h"
 #include "recorder/instrument/plan/operand_stack.h"
 
@@ -16,19 +17,26 @@ namespace qtrtrace::instrument {
 // instruction still does the work, and throws whatever it would have.
 class ProbeEmitter {
  public:
-  // The most that any probe adds to the operand stack, and to the locals.
+  // The most that any probe adds to the operand stack.
   static constexpr uint32_t kExtraStack = 5;
-  static constexpr uint32_t kScratchLocals = 4;
 
   ProbeEmitter(const MethodBody& body, const OperandStack& stack, ClassContext& context,
                Fidelity fidelity, Assembler& out);
 
   bool timed() const { return timed_; }
   // Whether an exception that leaves the method needs a probe even if nothing is held.
-  bool watches_unwinding() const { return timed_ || locks_ || interrupts_ || body_.defers_statics; }
+  bool watches_unwinding() const {
+    return timed_ || locks_ || upcall_ != Upcall::kNone || body_.defers_statics ||
+           frame_.has_slot() || frame_.holds_class();
+  }
+  bool Watches(const classfile::Handler& handler) const;  // Likewise.
+  bool has_slot() const { return frame_.has_slot(); }
   // A leaf logs its entry only as it ends, so it needs its receiver until then.
   bool is_leaf() const { return is_leaf_; }
-  bool used_scratch_locals() const { return used_scratch_locals_; }
+  // One more than the last local that the probes have taken for themselves, or 0.
+  uint32_t local_limit() const { return local_limit_; }
+  // Adds those of them that last from the entry on.
+  void DeclareOwnLocals(classfile::Frame& frame) const;
 
   void Entry();
   // Emits the instruction with its probes. `released` is logged first.
@@ -46,6 +54,8 @@ class ProbeEmitter {
   void Enter();
   void Leaf(const classfile::LocalSet& released, bool hands_on);
   void Leave();
+  void NoteArrayLength(uint32_t i);
+  void AllocateMemory(const classfile::Instruction& instruction);
   void Monitor();
   void CopyLock(uint32_t i);
   void Linked();
@@ -57,6 +67,7 @@ class ProbeEmitter {
   void PushClass(uint16_t constant);
 
   uint32_t MethodIndex();
+  uint32_t CallSiteOf(FramePlan::Call call);
   uint32_t LocationAt(uint32_t i, std::string_view class_name = {});
   uint32_t FieldLocation(uint32_t constant);
   uint32_t AddFieldLocation(const classfile::MemberRef& field);
@@ -69,9 +80,15 @@ class ProbeEmitter {
   Assembler& out_;
   const bool timed_;
   const bool locks_;
-  const bool interrupts_;
+  const Upcall upcall_;
+  const FramePlan frame_;
   const bool is_leaf_;
-  bool used_scratch_locals_ = false;
+  const uint32_t depth_local_;  // Of the shadow stack, on entry.
+  const uint32_t class_local_;
+  const uint32_t first_scratch_local_;
+  uint32_t local_limit_;
+  absl::flat_hash_map<std::pair<uint16_t, bool>, uint32_t> call_sites_;
+  std::vector<bool> is_target_;  // By instruction, once needed.
   uint32_t method_index_ = kNoIndex;
   std::vector<uint16_t> lines_;  // By instruction, once needed.
 };

@@ -16,6 +16,28 @@ Hash LoaderOf(jvmtiEnv* jvmti, JNIEnv* jni, jclass type) {
   return loader == nullptr ? 0 : HashOf(jvmti, Local(jni, loader));
 }
 
+std::string SystemProperty(jvmtiEnv* jvmti, const char* name) {
+  JvmtiArray<char> value(jvmti);
+  return jvmti->GetSystemProperty(name, &value.data) == JVMTI_ERROR_NONE ? value.data : "";
+}
+
+jclass DeclaringClassOf(jvmtiEnv* jvmti, jmethodID method) {
+  jclass type = nullptr;
+  Check(jvmti->GetMethodDeclaringClass(method, &type), "GetMethodDeclaringClass");
+  return type;
+}
+
+std::span<jvmtiFrameInfo> ReadOwnStack(jvmtiEnv* jvmti, JNIEnv* jni, jint skipped,
+                                       std::span<jvmtiFrameInfo> frames) {
+  jthread thread = nullptr;
+  jint count = 0;
+  const bool is_read =
+      jvmti->GetCurrentThread(&thread) == JVMTI_ERROR_NONE &&
+      jvmti->GetStackTrace(Local(jni, thread), skipped, static_cast<jint>(frames.size()),
+                           frames.data(), &count) == JVMTI_ERROR_NONE;
+  return frames.first(is_read ? count : 0);
+}
+
 bool IsInitialized(jvmtiEnv* jvmti, jclass type) {
   jint status = 0;
   Check(jvmti->GetClassStatus(type, &status), "GetClassStatus");

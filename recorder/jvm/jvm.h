@@ -81,6 +81,8 @@ jvmtiEnv* NewEnvironment(JavaVM* java_vm, const jvmtiCapabilities& capabilities)
 // In modified UTF-8; empty for null.
 std::string TextOf(JNIEnv* jni, jstring text);
 
+std::string SystemProperty(jvmtiEnv* jvmti, const char* name);  // Empty if it is not set.
+
 void EnableEvent(jvmtiEnv* jvmti, jvmtiEvent event);
 
 // Gives the object a hash of the VM's if it has none.
@@ -105,6 +107,10 @@ inline constexpr char kUseSupportedJvm[] = "; record with OpenJDK 8, 11, 17, 21 
 bool IsCurrentThread(jvmtiEnv* jvmti, JNIEnv* jni, jthread thread);  // Null means the current one.
 // The hash of the class's loader, or 0 for the boot loader.
 Hash LoaderOf(jvmtiEnv* jvmti, JNIEnv* jni, jclass type);
+jclass DeclaringClassOf(jvmtiEnv* jvmti, jmethodID method);
+// Fills `frames` from the calling thread's stack, without its top `skipped`, and returns that part.
+std::span<jvmtiFrameInfo> ReadOwnStack(jvmtiEnv* jvmti, JNIEnv* jni, jint skipped,
+                                       std::span<jvmtiFrameInfo> frames);
 bool IsInitialized(jvmtiEnv* jvmti, jclass type);
 
 }  // namespace qtrtrace::agent

@@ -1,6 +1,7 @@
 #include "recorder/log/column_builder.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "libtrace/platform/cpu.h"
 
@@ -44,21 +45,37 @@ QTR_WIDE_VECTORS void ReplaceByHandles(std::span<uint32_t> objects) {
 
 }  // namespace
 
+inline void ColumnBuilder::Heads::PrependStep(StackStep::Action action, uint32_t value) {
+  for (; births > StackStep::kMaxBirths; births -= StackStep::kMaxBirths) {
+    *--step = {StackStep::kPop, 0, StackStep::kMaxBirths};
+  }
+  *--step = {action, value, std::exchange(births, 0)};
+}
+
 EventColumns ColumnBuilder::Build(std::span<const Segment> segments) {
   size_t words = 1;
   for (const Segment& segment : segments) words += segment.words.size();
   if (ops_.size() < words) {
     for (std::vector<uint32_t>* column : {&ops_, &objects_, &numbers_}) column->resize(words);
   }
+  if (has_stacks_ && steps_.size() < words + segments.size())
+    steps_.resize(words + segments.size());
   mentioned_.assign(kRememberedHashes, 0);
   runs_.clear();
   times_.clear();
 
-  const Heads ends = {ops_.data() + words, objects_.data() + words, numbers_.data() + words};
+  const Heads ends = {ops_.data() + words, objects_.data() + words, numbers_.data() + words,
+                      steps_.data() + steps_.size()};
   Heads heads = ends;
+  const StackStep* last_switch = ends.step;
   for (auto segment = segments.rbegin(); segment != segments.rend(); ++segment) {
     const Op* after = heads.op;
     heads = Prepend(segment->words, heads);
+    const bool starts_run = segment + 1 == segments.rend() || segment[1].thread != segment->thread;
+    if (has_stacks_ && starts_run && (heads.births != 0 || heads.step != last_switch)) {
+      heads.PrependStep(StackStep::kThread, segment->thread);
+      last_switch = heads.step;
+    }
     if (segment->nanos != 0) {
       times_.push_back({static_cast<uint32_t>(ends.op - heads.op), segment->nanos});
     }
@@ -70,8 +87,12 @@ EventColumns ColumnBuilder::Build(std::span<const Segment> segments) {
   std::ranges::reverse(runs_);
   std::ranges::reverse(times_);
   for (TimeSample& time : times_) time.event = ends.op - heads.op - time.event;
-  return {
-      {heads.op, ends.op}, {heads.object, ends.object}, {heads.number, ends.number}, runs_, times_};
+  return {{heads.op, ends.op},
+          {heads.object, ends.object},
+          {heads.number, ends.number},
+          runs_,
+          times_,
+          {heads.step, ends.step}};
 }
 
 ColumnBuilder::Heads ColumnBuilder::Prepend(std::span<const uint32_t> words, Heads heads) {
@@ -91,7 +112,13 @@ ColumnBuilder::Heads ColumnBuilder::Prepend(std::span<const uint32_t> words, Hea
       continue;
     }
     const EventKind kind = KindOf(word);
+    if (kind >= kPopFrames) {
+      heads.PrependStep(kind == kPopFrames ? StackStep::kPop : StackStep::kPush,
+                        OperandOf(word & ~kRecordBit));
+      continue;
+    }
     *--heads.op = word & ~kRecordBit;
+    heads.births += IsBirth(kind) ? 1 : 0;
     // Tests of a bit rather than a switch, whose indirect jump predicts badly.
     const uint32_t bit = uint32_t{1} << static_cast<int>(kind);
     if ((bit & kKindsWithObjects) == 0 && kind != EventKind::kRecycle) continue;

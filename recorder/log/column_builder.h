@@ -13,6 +13,8 @@ namespace qtrtrace::agent {
 // object, as only the last one can decide a death.
 class ColumnBuilder {
  public:
+  explicit ColumnBuilder(bool has_stacks) : has_stacks_(has_stacks) {}
+
   // The result lasts until the next call.
   EventColumns Build(std::span<const Segment> segments);
 
@@ -22,14 +24,20 @@ class ColumnBuilder {
     Op* op;
     Handle* object;
     uint32_t* number;
+    StackStep* step;
+    uint32_t births = 0;  // Those before `step`, which the next one must cover.
+
+    void PrependStep(StackStep::Action action, uint32_t value);
   };
 
   Heads Prepend(std::span<const uint32_t> words, Heads heads);
 
+  const bool has_stacks_;
   std::vector<Hash> mentioned_;  // Direct-mapped.
   std::vector<Op> ops_;
   std::vector<Handle> objects_;
   std::vector<uint32_t> numbers_;
+  std::vector<StackStep> steps_;
   std::vector<ThreadRun> runs_;
   std::vector<TimeSample> times_;
 };

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <mutex>
-#include <optional>
 #include <utility>
 
 #include "qtrtrace/definitions.h"
@@ -15,16 +14,17 @@ class DefinitionQueue {
   uint32_t Add(Site site) { return Add(site, queued_.sites, counts_.sites); }
   uint32_t Add(Thread thread) { return Add(std::move(thread), queued_.threads, counts_.threads); }
   uint32_t Add(Pause pause) { return Add(std::move(pause), queued_.pauses, counts_.pauses); }
+  uint32_t Add(Incident incident) {
+    return Add(std::move(incident), queued_.incidents, counts_.incidents);
+  }
   void Add(Statics statics) { Add(std::move(statics), queued_.statics, statics_count_); }
   void Set(RunInfo run) {
     const std::lock_guard lock(mutex_);
     queued_.run = std::move(run);
-    has_news_ = true;
   }
 
-  std::optional<Definitions> Drain() {
+  Definitions Drain() {
     const std::lock_guard lock(mutex_);
-    if (!std::exchange(has_news_, false)) return std::nullopt;
     return std::exchange(queued_, {});
   }
 
@@ -33,7 +33,6 @@ class DefinitionQueue {
   uint32_t Add(T definition, std::vector<T>& queue, uint32_t& count) {
     const std::lock_guard lock(mutex_);
     queue.push_back(std::move(definition));
-    has_news_ = true;
     return count++;
   }
 
@@ -41,7 +40,6 @@ class DefinitionQueue {
   Definitions queued_;
   DefinitionCounts counts_;
   uint32_t statics_count_ = 0;
-  bool has_news_ = false;
 };
 
 }  // namespace qtrtrace::agent

@@ -8,12 +8,13 @@
 
 namespace qtrtrace::agent {
 
-void Output::Begin(std::unique_ptr<TraceWriter> writer) {
+void Output::Begin(std::unique_ptr<TraceWriter> writer, bool has_stacks) {
   writer_ = std::move(writer);
   writer_->LimitSize(max_bytes_);
   constexpr unsigned kMaxEncoders = 8;
   const unsigned encoders = std::clamp(std::thread::hardware_concurrency(), 1U, kMaxEncoders);
-  for (unsigned i = 0; i < encoders; ++i) StartBackgroundThread("qtr-encoder", [this] { Work(); });
+  for (unsigned i = 0; i < encoders; ++i)
+    StartBackgroundThread("qtr-encoder", [this, has_stacks] { Work(has_stacks); });
 }
 
 void Output::Add(Batch batch) {
@@ -49,8 +50,8 @@ void Output::Stop(const absl::Status& reason) {
   if (!stopped_.exchange(true)) on_stop_(reason);
 }
 
-void Output::Work() {
-  ColumnBuilder columns;
+void Output::Work(bool has_stacks) {
+  ColumnBuilder columns(has_stacks);
   EventEncoder encoder;
   const auto attempt = [this](const auto& step) {
     try {
@@ -85,20 +86,23 @@ void Output::Work() {
   }
 }
 
-// Only `verify` reads its parts, so they give way to the roots, which are among the events.
+// No death depends on its parts or on the names of its roots, so they give way to the roots, which
+// are among the events.
 absl::Status Output::WriteSnapshot(const Batch& batch, uint64_t event_bytes) {
   constexpr uint64_t kGapBytes = 1024;
   const uint64_t kept = event_bytes + kGapBytes + (batch.is_last ? 0 : EndingBytes());
   writer_->LimitSize(max_bytes_ - std::min(max_bytes_, kept));
   absl::Status status;
+  if (!batch.frame_roots.empty()) status = writer_->Write(batch.snapshot_number, batch.frame_roots);
   for (const SnapshotPart& part : batch.snapshot) {
     if (status.ok()) status = writer_->Write(part);
   }
   writer_->LimitSize(max_bytes_);
   if (!absl::IsAborted(status)) return status;
+  if (batch.snapshot.empty()) return absl::OkStatus();  // Its roots just have no names.
   return writer_->Write(Definitions{
       .gaps = {
-          {"snapshot " + std::to_string(batch.snapshot.front().snapshot),
+          {"snapshot " + std::to_string(batch.snapshot_number),
            "some of the JVM's own heap, which only verify reads, exceeded the maximum size"}}});
 }
 

@@ -21,6 +21,8 @@ namespace qtrtrace::agent {
 struct Batch {
   std::optional<Definitions> definitions;
   std::vector<SnapshotPart> snapshot;
+  uint32_t snapshot_number = 0;
+  std::vector<FrameRoot> frame_roots;
   std::vector<Segment> segments;
   std::vector<uint32_t> own_words;  // For segments that lie in no thread's block.
   std::vector<Block> finished_blocks;
@@ -37,7 +39,7 @@ class Output {
       : max_bytes_(max_bytes), pool_(pool), on_stop_(std::move(on_stop)) {}
 
   // Until then, batches wait. Call it once, before Finish.
-  void Begin(std::unique_ptr<TraceWriter> writer);
+  void Begin(std::unique_ptr<TraceWriter> writer, bool has_stacks);
   void Add(Batch batch);
   // Writes what was added and marks the trace as complete. Later batches are discarded. Returns
   // false if the trace had ended already.
@@ -50,7 +52,7 @@ class Output {
   bool IsNearlyFull() const;
 
  private:
-  void Work();
+  void Work(bool has_stacks);
   uint64_t EndingBytes() const;
   absl::Status WriteSnapshot(const Batch& batch, uint64_t event_bytes);
   absl::Status Write(const Batch& batch, const absl::StatusOr<EncodedChunk>& events);

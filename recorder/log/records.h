@@ -8,6 +8,7 @@
 
 #include "qtrtrace/events.h"
 #include "recorder/log/hashes.h"
+#include "recorder/log/shadow_stack.h"
 
 namespace qtrtrace::agent {
 
@@ -19,6 +20,11 @@ inline constexpr int kMaxWordsAtOnce = 8;
 constexpr uint32_t RecordOp(EventKind kind, uint32_t operand = 0) {
   return MakeOp(kind, operand) | kRecordBit;
 }
+
+// Records of these kinds are no events but StackSteps, with the operand as their value.
+inline constexpr auto kPopFrames = static_cast<EventKind>(30);
+inline constexpr auto kPushFrame = static_cast<EventKind>(31);
+static_assert(kPopFrames >= EventKind::kCount);
 
 constexpr size_t RecordWords(EventKind kind) {
   return ObjectCount(kind) + NumberCount(kind) + (kind == EventKind::kRelease ? 0 : 1);
@@ -50,6 +56,7 @@ struct LogHead {
   uint32_t* limit = nullptr;
   uint64_t seen_epoch = 0;
   uint64_t owned_epoch = 0;
+  ShadowStack stack;
   std::atomic<bool> is_halted = false;  // It waits for room while the clock is halted.
 };
 

@@ -17,7 +17,9 @@ public final class QtrProbe {
   private static long CURSOR, LIMIT, SEEN_EPOCH, OWNED_EPOCH, NEXT_HANDLE, HANDLE_LIMIT;
   private static long STACK_LOW, STACK_HIGH, OWNER_ID, PENDING_TOP, PENDING;
   private static long STORE_OWNERS, ADDRESS_BYTES, STORING, LOCK_COUNT, LOCKS, LAST_HOLDER, LAST_EPOCH, TURNS;
-  private static long CAPTURE_LOCATION, PAIR_MULTIPLIER;
+  private static long CAPTURE_LOCATION, ARRAY_LENGTH, PAIR_MULTIPLIER;
+  private static long SITE_HAS_STACK_SLOT, STACK_SLOTS, DEPTH, LOGGED_DEPTH;
+  private static int RECORDS_STACKS, MAX_DEPTH, MAX_WORDS_AT_ONCE, POP_FRAMES, PUSH_FRAME;
   private static int FIRST_MIXED, MIX_FACTOR, MIX_INVERSE;
   private static int HASH_MASK, HASH_SHIFT, LOCKING_MOVES_HEADER, RECORDS_USES;
   private static int PENDING_MASK, PAIR_MASK, MONITOR_SHIFT;
@@ -122,6 +124,69 @@ public final class QtrProbe {
     if (unsafe != null) write(state(), hash(exception), op(CATCH, method));
   }
 
+  // The shadow stack. log/shadow_stack.h explains it.
+
+  /** Returns the depth to go back to. */
+  @QtrForceInline
+  public static int takeSlot(int callSite) {
+    if (unsafe == null) return 0;
+    long state = state();
+    int depth = unsafe.getInt(null, state + DEPTH), own = depth < MAX_DEPTH ? depth + 1 : lastSlot();
+    unsafe.putInt(null, state + DEPTH, own);
+    unsafe.putInt(null, unsafe.getLong(null, state + STACK_SLOTS) + 4L * own, callSite | RECORD);
+    return depth;
+  }
+
+  @QtrForceInline
+  public static void calling(int callSite) {
+    long state = QtrThread.currentCarrierThread().qtr$state;
+    if (unsafe == null || state == 0) return;
+    long slots = unsafe.getLong(null, state + STACK_SLOTS);
+    unsafe.putInt(null, slots + 4L * unsafe.getInt(null, state + DEPTH), callSite | RECORD);
+  }
+
+  @QtrForceInline
+  public static void setDepth(int depth) {
+    long state = QtrThread.currentCarrierThread().qtr$state;
+    if (unsafe != null && state != 0) unsafe.putInt(null, state + DEPTH, depth);
+  }
+
+  /** No handler can give back the slot of a constructor whose superclass's throws. */
+  public static void caughtWithoutSlot() {
+    if (unsafe != null && getInt(state() + DEPTH) != 0) dropFailedConstructors();
+  }
+
+  /** Before a birth. The shadow stack had this depth in the allocating frame. */
+  @QtrForceInline
+  private static void logCallers(long state, int depth, int site) {
+    if (RECORDS_STACKS == 0) return;
+    depth -= unsafe.getByte(null, SITE_HAS_STACK_SLOT + site);
+    if (depth != getInt(state + LOGGED_DEPTH) || getInt(getLong(state + STACK_SLOTS) + 4L * depth) < 0) {
+      logChangedCallers(state, depth);
+    }
+  }
+
+  private static void logChangedCallers(long state, int depth) {
+    long slots = getLong(state + STACK_SLOTS);
+    int logged = getInt(state + LOGGED_DEPTH);
+    if (depth < 0) depth = 0;
+    int kept = depth < logged ? depth : logged;
+    while (kept > 0 && getInt(slots + 4L * kept) < 0) kept--;
+    do {
+      long at = reserve(state), end = at + 4 * MAX_WORDS_AT_ONCE;
+      putInt(at, op(POP_FRAMES, logged - kept));
+      if (logged > kept) at += 4;
+      for (; kept < depth && at < end; at += 4) {
+        long slot = slots + 4L * ++kept;
+        int callSite = getInt(slot) & ~RECORD;
+        putInt(slot, callSite);
+        putInt(at, op(PUSH_FRAME, callSite));
+      }
+      putLong(state + CURSOR, at);
+      putInt(state + LOGGED_DEPTH, logged = kept);
+    } while (kept < depth);
+  }
+
   // Births. The hash goes into the header last, so that a snapshot sees an object either with
   // all of its records or not at all.
 
@@ -146,13 +211,15 @@ public final class QtrProbe {
     long state = state();
     int type = hash(object.getClass());
     int top = getInt(state + PENDING_TOP);
-    int entry = getInt(pendingAt(state, top));
+    long pending = getLong(pendingAt(state, top));
+    int entry = (int) pending;
     long cached = getLong(LOCATIONS + LOCATION_BYTES * (entry >>> 1));
     if ((entry & 1) != 0 || (int) (cached >>> 32) != type || !isBlank(object)) {
       bornWithCare(object, state, type);
       return;
     }
     putInt(state + PENDING_TOP, top - 1);
+    logCallers(state, (int) (pending >>> 32), (int) cached);
     int hash = takeHash(state);
     write(state, hash, op(BIRTH, (int) cached));
     install(object, hash);
@@ -170,18 +237,36 @@ public final class QtrProbe {
       // allocateInstance announces an object before its constructor runs.
       int hash = System.identityHashCode(object);
       if (isAnnounced(hash)) logEarlyStores(object, hash, state, below, top);
-      else adopt(object, claimSite(object));
+      else adopt(object, claim(state, object));
       return;
     }
     int site = (entry & 1) == 0 ? cachedSite(entry >>> 1, type) : -1;
     boolean isExpected = site >= 0;
-    if (isExpected) putInt(state + PENDING_TOP, below - 1);
-    else site = claimSite(object);
+    if (isExpected) {
+      putInt(state + PENDING_TOP, below - 1);
+      logCallers(state, (int) (getLong(pendingAt(state, below)) >>> 32), site);
+    } else {
+      site = claim(state, object);
+    }
     int hash = takeHash(state);
     write(state, hash, op(BIRTH, site));
     if (isExpected) logEarlyStores(object, hash, state, below, top);
     install(object, hash);
     if (!isExpected) scanNewborn(object);
+  }
+
+  /** Finds the site of an object that no cache knows, and logs its callers. */
+  private static int claim(long state, Object object) {
+    long depthAndSite = claimSite(object);
+    logCallers(state, (int) (depthAndSite >>> 32), (int) depthAndSite);
+    return (int) depthAndSite;
+  }
+
+  /** For a new object that has a hash already. */
+  private static void adoptHere(Object object, int site) {
+    long state = state();
+    logCallers(state, getInt(state + DEPTH), site);
+    adopt(object, site);
   }
 
   @QtrForceInline
@@ -204,7 +289,7 @@ public final class QtrProbe {
     if (unsafe == null) return;
     int site = site(object, takeCapture(location));
     if (isBlank(object)) install(object, logBirth(state(), site, -1));
-    else adopt(object, site);
+    else adoptHere(object, site);
   }
 
   /** Up to JDK 14, a lambda's class makes its instances with `new`. */
@@ -220,11 +305,18 @@ public final class QtrProbe {
     return location != 0 ? location : otherwise;
   }
 
+  /** Called before an array is made, in case there is no room for it. */
+  @QtrForceInline
+  public static void sizing(int length) {
+    long state = QtrThread.currentCarrierThread().qtr$state;
+    if (unsafe != null && state != 0) unsafe.putInt(null, state + ARRAY_LENGTH, length);
+  }
+
   public static void newArray(Object array, int location) {
     if (unsafe == null) return;
     int site = site(array, location);
     if (isBlank(array)) install(array, logBirth(state(), site, Array.getLength(array)));
-    else adopt(array, site);
+    else adoptHere(array, site);
   }
 
   /** For an array that comes filled with new arrays. */
@@ -232,7 +324,7 @@ public final class QtrProbe {
     if (unsafe == null) return;
     int site = site(array, location);
     if (!isBlank(array)) {
-      adopt(array, site);
+      adoptHere(array, site);
       return;
     }
     long state = state();
@@ -269,7 +361,7 @@ public final class QtrProbe {
   public static void cloned(Object original, Object copy, int location) {
     if (unsafe == null || copy == null || copy.getClass() != original.getClass()) return;
     if (!isBlank(copy)) {
-      if (!isAnnounced(System.identityHashCode(copy))) adopt(copy, site(copy, location));
+      if (!isAnnounced(System.identityHashCode(copy))) adoptHere(copy, site(copy, location));
       return;
     }
     long state = state();
@@ -324,6 +416,17 @@ public final class QtrProbe {
     if (unsafe == null) return;
     pin(owner, target);
     if (appendix != null) pin(owner, appendix[0]);
+  }
+
+  // Memory off the heap.
+
+  public static long allocatedMemory(long bytes, long address, Object owner) {
+    if (unsafe != null) addBlock(owner, address, bytes);
+    return address;
+  }
+
+  public static void freeingMemory(long address) {
+    if (unsafe != null) removeBlock(address);
   }
 
   // Stores. Each is logged before it happens, and only if it will; {@link #stored} follows it.
@@ -682,8 +785,8 @@ public final class QtrProbe {
   }
 
   /** This and {@link #resuming} enclose a method that the VM calls in the middle of an instruction. */
-  public static void interrupting() {
-    if (unsafe != null) beginUpcall();
+  public static void interrupting(int upcall) {
+    if (unsafe != null) beginUpcall(upcall);
   }
 
   /** Follows it in loadClass. */
@@ -802,7 +905,7 @@ public final class QtrProbe {
   private static void pushPending(int entry) {
     long state = state();
     int top = getInt(state + PENDING_TOP) + 1;
-    putInt(pendingAt(state, top), entry);
+    putLong(pendingAt(state, top), words(entry, RECORDS_STACKS == 0 ? 0 : getInt(state + DEPTH)));
     putInt(state + PENDING_TOP, top);
   }
 
@@ -821,6 +924,7 @@ public final class QtrProbe {
   /** A negative length means an instance. */
   @QtrForceInline
   private static int logBirth(long state, int site, int length) {
+    logCallers(state, getInt(state + DEPTH), site);
     int hash = takeHash(state);
     if (length < 0) write(state, hash, op(BIRTH, site));
     else write(state, hash, length, op(SIZED_BIRTH, site));
@@ -908,7 +1012,7 @@ public final class QtrProbe {
   private static native int discover(Object object);
   private static native void adopt(Object object, int site);
   private static native void scanNewborn(Object object);
-  private static native int claimSite(Object object);
+  private static native long claimSite(Object object);
   private static native int resolveSite(Object object, int location);
   private static native int resolveEarlyStore(Object object, int location);
   private static native int resolveField(Object holder, int location);
@@ -920,7 +1024,11 @@ public final class QtrProbe {
   private static native void pin(Object owner, Object value);
   private static native void referenceEnqueued(Object reference);
   private static native void classInitialized(Object type, int location, boolean scanStatics);
-  private static native void beginUpcall();
+  private static native int lastSlot();
+  private static native void dropFailedConstructors();
+  private static native void addBlock(Object owner, long address, long bytes);
+  private static native void removeBlock(long address);
+  private static native void beginUpcall(int upcall);
   private static native void noteLoader(Object loader);
   private static native void endUpcall();
   private static native void reportGap(int location);

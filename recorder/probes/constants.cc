@@ -18,17 +18,22 @@ constexpr uint32_t WrittenWith() {
 static_assert(WrittenWith<EventKind::kRelease, 1, 0>() != 0);
 // They read these as a Java int and a byte, and tell a record's op by its sign.
 static_assert(sizeof(Op) == 4 && sizeof(Hash) == 4 && kRecordBit == kHandleLimit);
-static_assert(sizeof SharedTables::announced[0] == 1);
+static_assert(sizeof SharedTables::announced[0] == 1 &&
+              sizeof SharedTables::site_has_stack_slot[0] == 1);
+// They read a pending constructor as a long, and tell a marked slot by its sign.
+static_assert(sizeof(ProbeState::Pending) == 8 && offsetof(ProbeState::Pending, depth) == 4);
+static_assert(ShadowStack::kMarked == kRecordBit && sizeof *ShadowStack::slots == 4);
 
 }  // namespace
 
-ProbeConstants SharedConstants(const SharedTables& tables, Detail detail) {
+ProbeConstants SharedConstants(const SharedTables& tables, Detail detail, bool has_stacks) {
   const auto address = [](const void* table) { return reinterpret_cast<int64_t>(table); };
   return {
       {"EPOCH", address(&tables.epoch)},
       {"ANNOUNCED", address(tables.announced)},
       {"LOCATIONS", address(tables.locations)},
       {"SITE_SLOTS", address(tables.site_slots)},
+      {"SITE_HAS_STACK_SLOT", address(tables.site_has_stack_slot)},
       {"PAIRS", address(tables.pairs)},
       {"MONITOR_OWNERS", address(tables.monitor_owners)},
       {"STORE_LOCKS", address(tables.store_locks)},
@@ -59,6 +64,15 @@ ProbeConstants SharedConstants(const SharedTables& tables, Detail detail) {
       {"LOCK_COUNT", offsetof(ProbeState, lock_count)},
       {"LOCKS", offsetof(ProbeState, locks)},
       {"CAPTURE_LOCATION", offsetof(ProbeState, capture_location)},
+      {"ARRAY_LENGTH", offsetof(ProbeState, array_length)},
+      {"STACK_SLOTS", offsetof(ProbeState, log.stack.slots)},
+      {"DEPTH", offsetof(ProbeState, log.stack.depth)},
+      {"LOGGED_DEPTH", offsetof(ProbeState, log.stack.logged_depth)},
+      {"MAX_DEPTH", ShadowStack::kMaxDepth},
+      {"MAX_WORDS_AT_ONCE", kMaxWordsAtOnce},
+      {"RECORDS_STACKS", has_stacks},
+      {"POP_FRAMES", RecordOp(kPopFrames)},
+      {"PUSH_FRAME", RecordOp(kPushFrame)},
       {"PAIR_MULTIPLIER", static_cast<int64_t>(SharedTables::kPairMultiplier)},
       {"FIRST_MIXED", kFirstMixed},
       {"MIX_FACTOR", kMixFactor},

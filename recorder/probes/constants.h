@@ -13,6 +13,6 @@ namespace qtrtrace::agent {
 using ProbeConstants = std::map<std::string_view, int64_t>;
 
 // All that the probes know of the shared memory and of records.
-ProbeConstants SharedConstants(const SharedTables& tables, Detail detail);
+ProbeConstants SharedConstants(const SharedTables& tables, Detail detail, bool has_stacks);
 
 }  // namespace qtrtrace::agent

@@ -19,12 +19,27 @@ inline constexpr uint32_t kMaxLocations = uint32_t{1} << 26;
 // Follows a `new`, `getstatic` or `invokestatic` during which its frame holds no clean reference.
 inline constexpr classfile::Opcode kSettledMark = classfile::kNop;
 
+// Why the VM calls a method in the middle of an instruction.
+enum class Upcall : uint8_t {
+  kNone,
+  kLinking,   // Or initializing a class of the JDK. The caller expects no code to run.
+  kLoading,   // Nor here.
+  kExpected,  // It lets go of nothing, but the caller may not have noted its line.
+};
+
 enum class Probe : uint8_t {
   kRelease1,
   kRelease2,
   kRelease3,
   kRelease4,
   kUse,
+  kTakeSlot,
+  kCalling,
+  kSetDepth,
+  kCaughtWithoutSlot,
+  kSizing,
+  kAllocatedMemory,
+  kFreeingMemory,
   kConstructing,
   kConstructingLambda,
   kCapturing,
@@ -87,6 +102,13 @@ inline constexpr std::array<ProbeMethod, kProbeCount> kProbeMethods = {{
     {"release", "(" O O O ")V"},
     {"release", "(" O O O O ")V"},
     {"use", "(" O ")V"},
+    {"takeSlot", "(I)I"},
+    {"calling", "(I)V"},
+    {"setDepth", "(I)V"},
+    {"caughtWithoutSlot", "()V"},
+    {"sizing", "(I)V"},
+    {"allocatedMemory", "(JJ" O ")J"},
+    {"freeingMemory", "(J)V"},
     {"constructing", "(I)V"},
     {"constructingLambda", "(I)V"},
     {"capturing", "(I)V"},
@@ -128,7 +150,7 @@ inline constexpr std::array<ProbeMethod, kProbeCount> kProbeMethods = {{
     {"unwind", "(" O "I)V"},
     {"thrown", "(" O "I)V"},
     {"caught", "(" O "I)V"},
-    {"interrupting", "()V"},
+    {"interrupting", "(I)V"},
     {"loading", "(" O ")V"},
     {"resuming", "()V"},
     {"incomplete", "(I)V"},

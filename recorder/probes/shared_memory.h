@@ -59,9 +59,15 @@ struct alignas(kCacheLineBytes) ProbeState {
   std::atomic<uint32_t> lock_count = 0;
   uintptr_t locks[2 * StoreRules::kLaneCount] = {};
   uint32_t capture_location = 0;  // Of the lambda that is about to be made, if any.
+  int32_t array_length =
+      0;  // That of the last array asked for, unless the code has it as a constant.
   // A ring of the constructors under way that have not reached Object's: twice the location of
   // each, and twice plus one that of each store that they have made.
-  uint32_t pending[kPendingSize] = {};
+  struct Pending {
+    uint32_t entry = 0;
+    uint32_t depth = 0;  // Of the shadow stack then.
+  };
+  Pending pending[kPendingSize];
 };
 
 // Address space, mostly: only the pages in use take memory.
@@ -101,7 +107,8 @@ struct SharedTables {
   // 0 until resolved. Low and high half: an allocation's first site and its class object; a field
   // and its offset; a static field and its class object.
   std::atomic<uint64_t> locations[instrument::kMaxLocations];
-  int32_t site_slots[instrument::kMaxLocations];  // -1 for arrays.
+  int32_t site_slots[instrument::kMaxLocations];        // -1 for arrays.
+  bool site_has_stack_slot[instrument::kMaxLocations];  // Its own frame is none of its callers.
 };
 
 }  // namespace qtrtrace::agent

@@ -2,44 +2,30 @@
 
 #include <algorithm>
 
-#include "absl/hash/hash.h"
+#include "libtrace/support/java_names.h"
 #include "recorder/hotspot/names.h"
 #include "recorder/probes/probes.h"
 
 namespace qtrtrace::agent {
-namespace {
 
-// Hidden classes share their names, but are never redefined, which would renumber constants.
-size_t Fingerprint(const CodeStore::Owner& owner, const classfile::MemberRef& method,
-                   std::string_view bytecode) {
-  return owner.is_hidden ? absl::HashOf(method.name, method.descriptor, bytecode)
-                         : absl::HashOf(owner.loader, method.owner, method.name, method.descriptor,
-                                        bytecode.size());
+const FrameLiveness::Analysis& FrameLiveness::AnalysisOf(jmethodID method) {
+  auto found = analyses_.find(method);
+  if (found == analyses_.end()) found = analyses_.emplace(method, Analyse(method)).first;
+  return found->second;
 }
 
-}  // namespace
-
-void CodeStore::Add(const Owner& owner, const classfile::MemberRef& method,
-                    std::string_view code_attribute) {
-  constexpr size_t kBytecodeStart = 8;
-  const size_t fingerprint =
-      Fingerprint(owner, method,
-                  code_attribute.substr(kBytecodeStart, classfile::BytecodeLength(code_attribute)));
-  const std::lock_guard lock(mutex_);
-  by_fingerprint_[fingerprint] = classfile::ControlFlowBytes(code_attribute);
-}
-
-std::string CodeStore::Find(const Owner& owner, const classfile::MemberRef& method,
-                            std::string_view bytecode) const {
-  const std::lock_guard lock(mutex_);
-  const auto found = by_fingerprint_.find(Fingerprint(owner, method, bytecode));
-  return found == by_fingerprint_.end() ? "" : found->second;
+std::string FrameLiveness::NameOf(jmethodID method, jlocation location, uint32_t slot) {
+  const Analysis& analysis = AnalysisOf(method);
+  if (analysis.stored == nullptr) return "";
+  for (const classfile::NamedLocal& local : analysis.stored->locals) {
+    if (local.slot == slot && local.start <= location && location < local.start + local.length)
+      return CleanUtf8(local.name);
+  }
+  return "";
 }
 
 bool FrameLiveness::Holds(jmethodID method, jlocation location, uint32_t slot) {
-  auto found = analyses_.find(method);
-  if (found == analyses_.end()) found = analyses_.emplace(method, Analyse(method)).first;
-  const Analysis& analysis = found->second;
+  const Analysis& analysis = AnalysisOf(method);
   if (analysis.liveness == nullptr || slot >= analysis.code.max_locals) return !analysis.is_probe;
   const auto& instructions = analysis.code.instructions;
   const auto at =
@@ -48,19 +34,11 @@ bool FrameLiveness::Holds(jmethodID method, jlocation location, uint32_t slot) {
 }
 
 FrameLiveness::Analysis FrameLiveness::Analyse(jmethodID method) const {
-  JvmtiArray<unsigned char> bytecode(jvmti_);
-  if (jvmti_->GetBytecodes(method, &bytecode.size, &bytecode.data) != JVMTI_ERROR_NONE) return {};
-  jclass type = nullptr;
-  Check(jvmti_->GetMethodDeclaringClass(method, &type), "GetMethodDeclaringClass");
-  const Local scope(jni_, type);
-  const MethodName name = MethodName::Of(jvmti_, jni_, method);
-  Analysis analysis = {.is_probe = name.owner == instrument::kProbeClass};
-  const std::string bytes = store_.Find(
-      {LoaderOf(jvmti_, jni_, type), ClassName::Of(jvmti_, type).is_hidden},
-      {name.owner, name.name, name.descriptor},
-      {reinterpret_cast<const char*>(bytecode.data), static_cast<size_t>(bytecode.size)});
-  if (bytes.empty()) return analysis;
-  analysis.code = classfile::DecodeControlFlow(bytes);
+  Analysis analysis = {
+      .is_probe = MethodName::Of(jvmti_, jni_, method).owner == instrument::kProbeClass,
+      .stored = store_.Find(jvmti_, jni_, method)};
+  if (analysis.stored == nullptr) return analysis;
+  analysis.code = classfile::DecodeControlFlow(analysis.stored->control_flow);
   try {
     analysis.liveness = std::make_unique<classfile::Liveness>(
         analysis.code, classfile::HandlerCoverage(analysis.code));

@@ -9,8 +9,10 @@ namespace {
 
 constexpr jlong kVirtualThreadTag = -1;
 
-// A kind of root and, for a frame, the method, the place in it and the slot.
-using Holder = std::tuple<RootKind, jmethodID, jlocation, jint>;
+// A kind of root and, for a frame, the method, the place in it, the slot and the thread's id.
+using Holder = std::tuple<RootKind, jmethodID, jlocation, jint, jlong>;
+// Past so many tags, threads with like stacks share theirs, and so go unnamed.
+constexpr size_t kMostTagsWithThreads = 4096;
 
 // A tag stands for all that holds an object. GetObjectsWithTags compares each object with each tag,
 // and there are far fewer such sets than objects.
@@ -58,7 +60,8 @@ jint JNICALL OnReference(jvmtiHeapReferenceKind kind, const jvmtiHeapReferenceIn
   const jvmtiHeapReferenceInfoStackLocal frame = kind == JVMTI_HEAP_REFERENCE_STACK_LOCAL
                                                      ? info->stack_local
                                                      : jvmtiHeapReferenceInfoStackLocal{};
-  *tag = search.With(*tag, {RootKindOf(kind), frame.method, frame.location, frame.slot});
+  *tag = search.With(*tag, {RootKindOf(kind), frame.method, frame.location, frame.slot,
+                            search.holders.size() < kMostTagsWithThreads ? frame.thread_id : 0});
   return 0;
 }
 
@@ -85,18 +88,26 @@ std::vector<Root> RootFinder::Find(JNIEnv* jni, absl::FunctionRef<void()> at_saf
 
   FrameLiveness liveness(jvmti_, jni, code_);
   std::vector<jlong> held_tags;
-  std::vector<RootKind> kinds(search.holders.size());
+  std::vector<Root> by_tag(search.holders.size());
   for (jlong tag = 1; tag < std::ssize(search.holders); ++tag) {
-    for (const auto& [kind, method, location, slot] : search.holders[tag]) {
+    Root& root = by_tag[tag];
+    bool is_held = false;
+    for (const auto& [kind, method, location, slot, thread] : search.holders[tag]) {
       if (kind == RootKind::kFrame && !liveness.Holds(method, location, slot)) continue;
-      held_tags.push_back(tag);
-      kinds[tag] = kind;
-      break;
+      if (!std::exchange(is_held, true)) root.kind = kind;
+      if (kind != RootKind::kFrame) continue;
+      // Frames come from the top down. The outermost holds it longest, and a name helps most.
+      std::string variable = liveness.NameOf(method, location, slot);
+      if (root.frame && variable.empty() && !root.frame->variable.empty()) continue;
+      root.frame = {0, frames_.CallSiteOf(jni, {method, location}), static_cast<uint64_t>(thread),
+                    std::move(variable)};
     }
+    if (is_held) held_tags.push_back(tag);
   }
   std::vector<Root> roots;
-  tagger.ForEachTagged(held_tags,
-                       [&](jobject object, jlong tag) { roots.push_back({object, kinds[tag]}); });
+  tagger.ForEachTagged(held_tags, [&](jobject object, jlong tag) {
+    roots.emplace_back(by_tag[tag]).object = object;
+  });
   return roots;
 }
 

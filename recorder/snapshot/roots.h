@@ -2,9 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "qtrtrace/snapshot.h"
+#include "recorder/heap/frames.h"
 #include "recorder/jvm/jvm.h"
 #include "recorder/snapshot/frame_liveness.h"
 #include "recorder/threads/threads.h"
@@ -32,12 +35,13 @@ class Tagger {
 struct Root {
   jobject object = nullptr;  // A local reference.
   RootKind kind = RootKind::kVm;
+  std::optional<FrameRoot> frame;  // One that holds it, if any. Its `object` is not set.
 };
 
 class RootFinder {
  public:
-  RootFinder(JavaVM* vm, jvmtiEnv* jvmti, const CodeStore& code, Threads& threads)
-      : vm_(vm), jvmti_(jvmti), code_(code), threads_(threads) {}
+  RootFinder(JavaVM* vm, jvmtiEnv* jvmti, const CodeStore& code, Frames& frames, Threads& threads)
+      : vm_(vm), jvmti_(jvmti), code_(code), frames_(frames), threads_(threads) {}
 
   // Calls `at_safepoint` once, while all threads are stopped. It must not use JNI or JVMTI.
   std::vector<Root> Find(JNIEnv* jni, absl::FunctionRef<void()> at_safepoint);
@@ -46,6 +50,7 @@ class RootFinder {
   JavaVM* const vm_;
   jvmtiEnv* const jvmti_;
   const CodeStore& code_;
+  Frames& frames_;
   Threads& threads_;
 };
 

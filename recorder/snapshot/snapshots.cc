@@ -84,7 +84,7 @@ void Snapshots::Take(JNIEnv* jni, Kind kind) {
 
   Heap::Session session(parts_.heap, jni, log);
   HeapWalk walk(session, count_);
-  Batch batch;
+  Batch batch = {.snapshot_number = count_};
   const auto hold = [&](Hash object, RootKind root_kind) {
     batch.own_words.push_back(object);
     batch.own_words.push_back(RecordOp(EventKind::kHeld, static_cast<uint32_t>(root_kind)));
@@ -98,6 +98,7 @@ void Snapshots::Take(JNIEnv* jni, Kind kind) {
     if (root.kind == RootKind::kVm && !parts_.vm.unloads_classes && !initial_roots_.contains(hash))
       continue;
     hold(hash, root.kind);
+    if (root.frame) batch.frame_roots.emplace_back(*root.frame).object = HandleOfHash(hash);
     if (kind != Kind::kRoots) walk.From(root.object);
   }
   if (kind != Kind::kRoots) {

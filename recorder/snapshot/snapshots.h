@@ -6,7 +6,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/functional/function_ref.h"
 #include "recorder/hotspot/vm_settings.h"
-#include "recorder/instrument/plan/class_index.h"
+#include "recorder/instrument/effects/class_index.h"
 #include "recorder/jvm/jvm.h"
 #include "recorder/snapshot/roots.h"
 

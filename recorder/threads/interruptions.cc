@@ -8,15 +8,13 @@ namespace qtrtrace::agent {
 namespace {
 
 bool IsSettled(jvmtiEnv* jvmti, JNIEnv* jni, jint depth) {
-  jthread thread = nullptr;
-  jmethodID method = nullptr;
-  jlocation at = 0;
+  jvmtiFrameInfo frame = {};
   JvmtiArray<unsigned char> code(jvmti);
-  if (jvmti->GetCurrentThread(&thread) != JVMTI_ERROR_NONE ||
-      jvmti->GetFrameLocation(Local(jni, thread), depth, &method, &at) != JVMTI_ERROR_NONE ||
-      at < 0 || jvmti->GetBytecodes(method, &code.size, &code.data) != JVMTI_ERROR_NONE) {
+  if (ReadOwnStack(jvmti, jni, depth, {&frame, 1}).empty() || frame.location < 0 ||
+      jvmti->GetBytecodes(frame.method, &code.size, &code.data) != JVMTI_ERROR_NONE) {
     return false;
   }
+  const jlocation at = frame.location;
   const auto op = static_cast<classfile::Opcode>(code.data[at]);
   return (op == classfile::kNew || op == classfile::kGetstatic || op == classfile::kInvokestatic) &&
          code.data[at + classfile::FixedLength(op)] == instrument::kSettledMark;
@@ -34,7 +32,8 @@ std::vector<Hash> HeldAcrossInterruption(jvmtiEnv* jvmti, JNIEnv* jni, const Thr
 void Upcalls::Begin(const ThreadContext& thread, std::vector<Hash> held) {
   const std::lock_guard lock(mutex_);
   by_thread_[thread.log().thread()].push_back(
-      {std::move(held), std::exchange(thread.probe_state().capture_location, 0)});
+      {std::move(held), std::exchange(thread.probe_state().capture_location, 0),
+       thread.log().stack().top()});
 }
 
 void Upcalls::NoteLoader(const ThreadContext& thread, AskedLoader loader) {
@@ -53,6 +52,7 @@ void Upcalls::End(ThreadContext& thread) {
   lock.unlock();
   thread.log().Release(frame.held);
   thread.probe_state().capture_location = frame.capture_location;
+  thread.log().stack().Restore(frame.top);
   thread.asked_loader() = frame.loader;
 }
 

@@ -32,6 +32,7 @@ class Upcalls {
   struct Interrupted {
     std::vector<Hash> held;
     uint32_t capture_location = 0;
+    ShadowStack::Top top;
     AskedLoader loader;
   };
 

@@ -1,5 +1,8 @@
 #include "recorder/threads/threads.h"
 
+#include <new>
+
+#include "libtrace/platform/memory.h"
 #include "libtrace/platform/thread.h"
 #include "libtrace/support/java_names.h"
 
@@ -36,18 +39,25 @@ Thread DescribeThread(Heap::Session& session, jthread thread, bool is_virtual) {
 
 }  // namespace
 
-ThreadContext::ThreadContext(Sequencer& sequencer, uint32_t owner_id)
+ThreadContext::ThreadContext(Sequencer& sequencer, uint32_t owner_id, bool has_stacks)
     : state_(std::make_shared<ProbeState>()),
       log_(sequencer.AddLog(/*may_wait=*/true, {state_, &state_->log})) {
   const StackBounds stack = CurrentStackBounds();
   state_->owner_id = owner_id;
   state_->stack_low = stack.low;
   state_->stack_high = stack.high;
+  if (!has_stacks) return;
+  constexpr size_t kBytes = (ShadowStack::kMaxDepth + 1) * sizeof(uint32_t);
+  void* pages = ReservePages(kBytes);
+  if (pages == nullptr) throw std::bad_alloc();
+  AvoidHugePages(pages, kBytes);
+  stack_slots_ = {static_cast<uint32_t*>(pages), [](uint32_t* slots) { FreePages(slots, kBytes); }};
+  log_.stack().slots = stack_slots_.get();
 }
 
 ThreadContext& Threads::Current(JNIEnv* jni) {
   if (this_thread_context == nullptr) {
-    this_thread_context = new ThreadContext(sequencer_, ++context_count_);
+    this_thread_context = new ThreadContext(sequencer_, ++context_count_, has_stacks_);
     stores_.AddThread(this_thread_context->probe_state());
   }
   if (!this_thread_context->has_java_thread_) StartPlatform(jni, *this_thread_context);
@@ -73,7 +83,7 @@ void Threads::StartPlatform(JNIEnv* jni, ThreadContext& context) {
 
 uint32_t Threads::Start(Heap::Session& session, jthread thread, bool is_virtual) {
   const uint32_t index = definitions_.Add(DescribeThread(session, thread, is_virtual));
-  session.log().SwitchThread(index);
+  is_virtual ? SwitchLog(session.log(), index) : session.log().SwitchThread(index);
   session.log().Log(EventKind::kThreadStart, 0, {session.Announce(thread)});
   return index;
 }
@@ -113,6 +123,22 @@ void Threads::End(JNIEnv* jni, jthread thread) {
   log.Close();
 }
 
+void Threads::Switch(std::optional<uint32_t> virtual_thread) {
+  SwitchLog(Attached().log(), virtual_thread.value_or(Attached().platform_thread_));
+}
+
+void Threads::SwitchLog(ThreadLog& log, uint32_t thread) {
+  if (has_stacks_ && thread != log.thread()) {
+    const std::lock_guard lock(parked_mutex_);
+    ShadowStack::Parked other;
+    if (auto parked = parked_stacks_.extract(thread)) other = std::move(parked.mapped());
+    log.stack().Swap(other);
+    if (!other.slots.empty() || other.logged_depth != 0)
+      parked_stacks_[log.thread()] = std::move(other);
+  }
+  log.SwitchThread(thread);
+}
+
 uint32_t Threads::StartVirtual(JNIEnv* jni, jthread thread) {
   Heap::Session session(heap_, jni, Attached().log());
   const uint32_t index = Start(session, thread, /*is_virtual=*/true);
@@ -124,6 +150,7 @@ uint32_t Threads::StartVirtual(JNIEnv* jni, jthread thread) {
 
 void Threads::EndVirtual(JNIEnv* jni, jthread thread) {
   ThreadLog& log = Current(jni).log();
+  log.LogCallers(0);  // None, so that nothing stays parked for it.
   log.Log(EventKind::kThreadEnd, 0, {HashOf(jvmti_, thread)});
   std::unique_lock lock(virtual_mutex_);
   const auto node = virtual_threads_.extract(log.thread());

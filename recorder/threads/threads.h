@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <optional>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
@@ -27,7 +28,7 @@ struct AskedLoader {
 // That of one operating-system thread, which alone may use it.
 class ThreadContext {
  public:
-  ThreadContext(Sequencer& sequencer, uint32_t owner_id);
+  ThreadContext(Sequencer& sequencer, uint32_t owner_id, bool has_stacks);
 
   ThreadLog& log() const { return log_; }
   ProbeState& probe_state() const { return *state_; }
@@ -35,13 +36,13 @@ class ThreadContext {
   // The loader whose loadClass has just returned, if any.
   AskedLoader& asked_loader() { return asked_loader_; }
   bool runs_virtual_thread() const { return log_.thread() != platform_thread_; }
-  void SwitchToCarrier() { log_.SwitchThread(platform_thread_); }
 
  private:
   friend class Threads;
 
   const std::shared_ptr<ProbeState> state_;  // The log keeps it until its last record is written.
   ThreadLog& log_;
+  std::shared_ptr<uint32_t> stack_slots_;
   bool has_java_thread_ = false;
   uint32_t platform_thread_ = kVmThread;
   NativeFrames native_frames_;
@@ -52,13 +53,14 @@ class ThreadContext {
 class Threads {
  public:
   Threads(jvmtiEnv* jvmti, Sequencer& sequencer, DefinitionQueue& definitions, Heap& heap,
-          HandleSpace& handles, StoreOrder& stores)
+          HandleSpace& handles, StoreOrder& stores, bool has_stacks)
       : jvmti_(jvmti),
         sequencer_(sequencer),
         definitions_(definitions),
         heap_(heap),
         handles_(handles),
-        stores_(stores) {}
+        stores_(stores),
+        has_stacks_(has_stacks) {}
 
   // Keeps the agent's own thread out of the trace. Call it before recording begins.
   void SetAgentThread(jthread global) { agent_thread_ = global; }
@@ -74,7 +76,9 @@ class Threads {
   void AwaitLoggedStores(JNIEnv* jni, jthread thread);
   void End(JNIEnv* jni, jthread thread);
 
-  // Returns the thread's index in the trace.
+  // The calling thread goes on as the virtual thread with this index in the trace, or as itself.
+  void Switch(std::optional<uint32_t> virtual_thread);
+  // Likewise for one that has not run before. Returns its index.
   uint32_t StartVirtual(JNIEnv* jni, jthread thread);
   void EndVirtual(JNIEnv* jni, jthread thread);
   // Visits a new local reference to each that has started and not ended.
@@ -83,6 +87,7 @@ class Threads {
  private:
   void StartPlatform(JNIEnv* jni, ThreadContext& context);
   uint32_t Start(Heap::Session& session, jthread thread, bool is_virtual);
+  void SwitchLog(ThreadLog& log, uint32_t thread);
 
   jvmtiEnv* const jvmti_;
   Sequencer& sequencer_;
@@ -90,10 +95,13 @@ class Threads {
   Heap& heap_;
   HandleSpace& handles_;
   StoreOrder& stores_;
+  const bool has_stacks_;
   jthread agent_thread_ = nullptr;
   std::atomic<uint32_t> context_count_ = 0;
   std::mutex virtual_mutex_;
   absl::flat_hash_map<uint32_t, jweak> virtual_threads_;
+  std::mutex parked_mutex_;
+  absl::flat_hash_map<uint32_t, ShadowStack::Parked> parked_stacks_;  // Those that are not empty.
 };
 
 }  // namespace qtrtrace::agent

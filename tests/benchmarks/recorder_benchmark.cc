@@ -37,7 +37,7 @@ void RewriteClasses(benchmark::State& state) {
     instrument::ClassIndex index;
     const instrument::ClassRewriter rewriter({static_cast<Detail>(state.range(0))}, catalog, index);
     for (const std::string& each : classes) {
-      benchmark::DoNotOptimize(rewriter.Rewrite({each}, [](const auto&, auto) {}));
+      benchmark::DoNotOptimize(rewriter.Rewrite({each}, [](const auto&) {}));
       bytes += std::ssize(each);
     }
   }
@@ -61,7 +61,7 @@ void BuildColumns(benchmark::State& state) {
     }
   }
   const agent::Segment segment = {.words = words};
-  agent::ColumnBuilder builder;
+  agent::ColumnBuilder builder(/*has_stacks=*/false);
   for ([[maybe_unused]] auto iteration : state)
     benchmark::DoNotOptimize(builder.Build({&segment, 1}));
   state.SetItemsProcessed(state.iterations() * kRecords);

@@ -33,8 +33,7 @@ Outcome Rewrite(std::string_view bytes, Detail detail = Detail::kUses) {
   Catalog catalog;
   ClassIndex index;
   Outcome outcome = {
-      ClassRewriter({detail}, catalog, index).Rewrite({bytes, "a/Sample"}, [](const auto&, auto) {
-      })};
+      ClassRewriter({detail}, catalog, index).Rewrite({bytes, "a/Sample"}, [](const auto&) {})};
   Definitions added;
   catalog.Drain(added);
   outcome.gaps = added.gaps;

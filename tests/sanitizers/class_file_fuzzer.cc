@@ -13,7 +13,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
                                                      catalog, index);
   const auto rewritten =
       rewriter.Rewrite({.bytes = {reinterpret_cast<const char*>(data), size}, .name = "a/Sample"},
-                       [](const auto& /*method*/, std::string_view /*code*/) {});
+                       [](const auto& /*method*/) {});
   if (rewritten) qtrtrace::classfile::ClassFile::Parse(*rewritten);
   return 0;
 }

@@ -21,7 +21,7 @@ constexpr uint32_t kThreads = 4;
 struct Queue {
   explicit Queue(const std::filesystem::path& path)
       : output(UINT64_MAX, pool, [](const absl::Status& reason) { ADD_FAILURE() << reason; }) {
-    output.Begin(Must(TraceWriter::Create(path, {})));
+    output.Begin(Must(TraceWriter::Create(path, {})), /*has_stacks=*/true);
   }
 
   // As a snapshot does.

@@ -40,6 +40,9 @@ void DeclareOptions(CLI::App& app, RecordOptions& options) {
                  "lifetimes (default); calls adds method entries and exits; uses adds every read "
                  "and write")
       ->option_text("LEVEL");
+  app.add_option("--stacks", options.stacks,
+                 "full (default) gives each object its allocation stack; none is a little faster")
+      ->option_text("KIND");
   app.add_option("--snapshot-every", options.snapshot_every_seconds,
                  "Also save the JVM's own heap this often, for qtr-replay verify")
       ->option_text("SECONDS");

@@ -51,6 +51,10 @@ absl::Status CheckOptions(const RecordOptions& options) {
     return absl::InvalidArgumentError(
         absl::StrCat("unknown detail '", options.detail, "'; choose lifetimes, calls or uses"));
   }
+  if (options.stacks != "full" && options.stacks != "none") {
+    return absl::InvalidArgumentError(
+        absl::StrCat("unknown stacks '", options.stacks, "'; choose full or none"));
+  }
   if (const auto seconds = options.snapshot_every_seconds;
       seconds && !(std::isfinite(*seconds) && *seconds > 0)) {
     return absl::InvalidArgumentError("the time between snapshots must be above 0 seconds");
@@ -103,6 +107,7 @@ std::string AgentArgument(const RecordOptions& options, const Output& output,
   std::string argument = absl::StrCat("-agentpath:", (options.library_dir / kAgentLibrary).string(),
                                       "=file=", output.pattern, ",detail=", options.detail,
                                       ",status=", EscapeForAgent(status_file));
+  if (options.stacks != "full") absl::StrAppend(&argument, ",stacks=", options.stacks);
   // With one name for all JVMs, `force` would let each overwrite the trace of the one before.
   if (!output.names_process) {
     absl::StrAppend(&argument, ",siblings");

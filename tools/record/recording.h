@@ -30,6 +30,7 @@ struct RecordOptions {
   bool force = false;
   Reach reach = Reach::kLaunched;
   std::string detail = "lifetimes";
+  std::string stacks = "full";
   std::optional<double> snapshot_every_seconds;
   std::optional<uint64_t> max_size_bytes;
   std::optional<uint64_t> buffer_budget_bytes;

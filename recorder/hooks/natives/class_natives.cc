@@ -2,6 +2,8 @@
 
 #include <string>
 
+#include "libtrace/support/java_names.h"
+
 namespace qtrtrace::agent {
 namespace {
 
@@ -16,8 +18,8 @@ jint RewriteHidden(NativeCall& call, jobject loader, jbyteArray& array, jint off
     std::string bytes(length, '\0');
     jni->GetByteArrayRegion(array, offset, length, reinterpret_cast<jbyte*>(bytes.data()));
     const auto rewritten = call.parts().class_hook.Rewrite(
-        {bytes, "a hidden class", loader == nullptr ? 0 : HashOf(call.parts().jvmti, loader),
-         /*is_hidden=*/true});
+        call.parts().jvmti, jni, loader,
+        {.bytes = bytes, .name = "a hidden class", .is_hidden = true});
     if (!rewritten) return 0;
     const auto size = static_cast<jint>(rewritten->size());
     array = jni->NewByteArray(size);  // If this fails, so does the definition.
@@ -47,6 +49,26 @@ void DefineLookupClass(NativeCall& call) {
     const Hash defined = session.Announce(call.result());
     session.Pin(call.result(), session.Announce(call.Argument<jobject>(7)));
     if ((flags & kHidden) != 0 && (flags & kStrong) != 0) session.PinToLoader(loader, defined);
+  });
+}
+
+// A class keeps its protection domain in a field that most JDKs hide.
+void DefineClass(NativeCall& call) {
+  const size_t name = call.parts().vm.jdk == 8 ? 1 : 2;
+  const size_t domain = name + 4;
+  call.parts().guard.Run([&] {
+    const AgentCalls own;
+    std::string source = CleanUtf8(TextOf(call.jni(), call.Argument<jstring>(domain + 1)));
+    // What follows the scheme of a remote one may hold a password.
+    if (const size_t end = source.find("://");
+        end != source.npos && !source.substr(0, end).ends_with("file"))
+      source.erase(end + 1);
+    call.parts().probes.catalog.SetCodeSource(
+        CleanUtf8(TextOf(call.jni(), call.Argument<jstring>(name))), std::move(source));
+  });
+  call.Proceed();
+  AfterSuccess(call, [&](Heap::Session& session) {
+    session.Pin(call.result(), session.Announce(call.Argument<jobject>(domain)));
   });
 }
 

@@ -9,15 +9,10 @@ namespace qtrtrace::agent {
 void DefineLookupClass(NativeCall& call);
 // (Class host, byte[], Object[] patches)
 void DefineAnonymousClass(NativeCall& call);
-// A class keeps its protection domain in a field that most JDKs hide.
-template <size_t kDomain>
-void DefineClass(NativeCall& call) {
-  call.Proceed();
-  AfterSuccess(call, [&](Heap::Session& session) {
-    session.Pin(call.result(), session.Announce(call.Argument<jobject>(kDomain)));
-  });
-}
-// (Object[] signers). Likewise.
+// (ClassLoader, String, bytes, int, int, ProtectionDomain, String source). In JDK 8 the loader is
+// the receiver.
+void DefineClass(NativeCall& call);
+// (Object[] signers), which a class keeps in a hidden field.
 void SetSigners(NativeCall& call);
 // (Module, ...). A loader keeps its modules.
 void DefineModule(NativeCall& call);

@@ -7,7 +7,7 @@
 #include "recorder/hooks/natives/class_natives.h"
 #include "recorder/hooks/natives/stack_traces.h"
 #include "recorder/hooks/natives/thread_natives.h"
-#include "recorder/instrument/plan/jdk_methods.h"
+#include "recorder/instrument/effects/jdk_methods.h"
 
 namespace qtrtrace::agent {
 namespace {
@@ -158,7 +158,7 @@ NativeRule RuleFor(const MethodName& method, const VmSettings& vm) {
     return {.around = DefineLookupClass};
   }
   if (is("java/lang/ClassLoader", "defineClass1") || is("java/lang/ClassLoader", "defineClass2")) {
-    return {.around = vm.jdk == 8 ? DefineClass<5> : DefineClass<6>};
+    return {.around = DefineClass};
   }
   if (method.owner.ends_with("/Unsafe") && method.name.starts_with("defineAnonymousClass")) {
     return {.around = DefineAnonymousClass};
@@ -175,6 +175,8 @@ NativeRule RuleFor(const MethodName& method, const VmSettings& vm) {
   if (is("jdk/jfr/internal/JVM", "setHandler") || is("jdk/jfr/internal/JVM", "setConfiguration")) {
     return {.around = ConfigureEventClass};
   }
+  if (is("java/lang/Throwable", "fillInStackTrace"))
+    return {.writes_arguments = true, .may_interrupt = true};
   if (is("java/lang/Thread", "start0")) return {.around = StartWithLargerStack};
   if (is("java/lang/Thread", "suspend0")) return {.around = SuspendOutsideAgent};
   if (is("java/lang/Thread", "stop0")) return {.around = StopBetweenStores};

@@ -11,6 +11,8 @@ struct NativeRule {
   bool stays_unwrapped = false;
   // The VM stores into its arguments, and into the elements of those that are arrays.
   bool writes_arguments = false;
+  // It is part of making an exception, which the VM does in the middle of an instruction.
+  bool may_interrupt = false;
   // The probes call it too, for stores that they have logged.
   bool serves_probes = false;
   // Must call Proceed once. Also runs before recording has begun.

@@ -15,7 +15,7 @@ struct NativeParts {
   SuspensionGate& gate;
   Guard& guard;
   Heap& heap;
-  Sites& sites;
+  Frames& frames;
   Threads& threads;
   Snapshots& snapshots;
   ClassHook& class_hook;

@@ -24,6 +24,7 @@ struct Wrapper {
   bool returns_reference = false;
   ffi_cif interface = {};
   std::atomic<uint32_t> location = 0;
+  std::atomic<uint32_t> call_site = kNoIndex;  // If stacks list it. Set before `location`.
 };
 
 ffi_type* FfiType(std::string_view type) {
@@ -91,11 +92,17 @@ class WrappedCall final : public NativeCall {
     if (wrapper_.rule.writes_arguments) busy.emplace(thread->log());
     const NativeFrames::Mark enclosing =
         thread->native_frames().Enter(parts().guard.Run([this] { return Location(); }));
-    parts().guard.Run([&] { HoldArguments(*thread); });
+    ShadowStack& stack = thread->log().stack();
+    const ShadowStack::Top top = stack.top();
+    parts().guard.Run([&] {
+      ShowInStack(stack);
+      HoldArguments(*thread);
+    });
     RunMethod();
     const int error = errno;
     parts().guard.Run([&] { LogOutcome(*thread); });
     parts().guard.Run([&] { thread->native_frames().Leave(enclosing, thread->log()); });
+    stack.Restore(top);
     errno = error;
   }
 
@@ -108,9 +115,21 @@ class WrappedCall final : public NativeCall {
   uint32_t Location() {
     if (wrapper_.location == 0) {
       const AgentCalls own;
-      wrapper_.location = parts().sites.LocationOfFrame(jni(), wrapper_.method, -1);
+      const jvmtiFrameInfo frame = {wrapper_.method, -1};
+      if (parts().frames.ListingOf(jni(), frame.method) == instrument::Listing::kWithSlot) {
+        wrapper_.call_site = parts().frames.CallSiteOf(jni(), frame);
+      }
+      wrapper_.location = parts().frames.LocationOf(jni(), frame);
     }
     return wrapper_.location;
+  }
+
+  void ShowInStack(ShadowStack& stack) const {
+    constexpr size_t kMostConstructorsAndProbes = 12;
+    if (wrapper_.call_site != kNoIndex) stack.Push(wrapper_.call_site);
+    if (!wrapper_.rule.may_interrupt) return;
+    const AgentCalls own;
+    parts().frames.ShowInterrupted(jni(), stack, 0, kMostConstructorsAndProbes);
   }
 
   void HoldArguments(ThreadContext& thread) {

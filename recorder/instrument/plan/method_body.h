@@ -7,7 +7,7 @@
 #include "qtrtrace/definitions.h"
 #include "recorder/classfile/code.h"
 #include "recorder/classfile/flow/liveness.h"
-#include "recorder/instrument/plan/effects.h"
+#include "recorder/instrument/effects/effects.h"
 
 namespace qtrtrace::instrument {
 

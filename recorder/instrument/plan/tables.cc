@@ -14,21 +14,9 @@ void Defer(Effect& effect) {
   effect.time = Time::kStill;
 }
 
-std::optional<int32_t> SmallConstant(const Instruction& instruction) {
-  if (instruction.op >= kIconst0 && instruction.op <= kIconst5) return instruction.op - kIconst0;
-  if (instruction.op == kBipush) return static_cast<int8_t>(instruction.operand);
-  if (instruction.op == kSipush) return static_cast<int16_t>(instruction.operand);
-  return std::nullopt;
-}
-
 class TableFinder {
  public:
-  explicit TableFinder(MethodBody& body) : body_(body), is_target_(body.size()) {
-    for (const Instruction& instruction : body.code.instructions) {
-      body.code.ForEachTarget(instruction, [this](Label target) { is_target_[target] = true; });
-    }
-    for (const Handler& handler : body.code.handlers) is_target_[handler.target] = true;
-  }
+  explicit TableFinder(MethodBody& body) : body_(body), is_target_(FindTargets(body.code)) {}
 
   // A table starts before those in it, so it is found first.
   void DeferAll() {
@@ -81,7 +69,7 @@ class TableFinder {
     std::vector<uint32_t> stores;
     int32_t last_index = -1;
     for (uint32_t i = allocation + 1; IsStraight(i) && IsStraight(i + 1); i = stores.back() + 1) {
-      const std::optional<int32_t> index = SmallConstant(body_.code.instructions[i + 1]);
+      const std::optional<int32_t> index = ImmediateInt(body_.code.instructions[i + 1]);
       if (body_.code.instructions[i].op != kDup || !index || *index <= last_index) break;
       const std::optional<uint32_t> store = StoreOfValue(i + 2);
       if (!store) break;

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "recorder/classfile/code.h"
-#include "recorder/instrument/plan/class_index.h"
+#include "recorder/instrument/effects/class_index.h"
 #include "recorder/probes/probes.h"
 
 namespace qtrtrace::instrument {
@@ -47,8 +47,10 @@ enum class Action : uint8_t {
   kMonitorExit,
   kMaybeArraycopy,        // A method handle's call with the signature of System.arraycopy.
   kMaybeInvokeArraycopy,  // Reflection's native call.
-  kDrop,                  // The call is left out.
-  kDeferred,              // A later probe logs it. See tables.h.
+  kAllocateMemory,        // Off the heap, for a buffer or a segment.
+  kFreeMemory,
+  kDrop,      // The call is left out.
+  kDeferred,  // A later probe logs it. See tables.h.
   kCompleteTable,
 };
 

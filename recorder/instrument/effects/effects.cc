@@ -1,7 +1,7 @@
-#include "recorder/instrument/plan/effects.h"
+#include "recorder/instrument/effects/effects.h"
 
 #include "recorder/classfile/descriptor.h"
-#include "recorder/instrument/plan/jdk_methods.h"
+#include "recorder/instrument/effects/jdk_methods.h"
 
 namespace qtrtrace::instrument {
 
@@ -166,6 +166,12 @@ Effect EffectTable::OfCall(Opcode op, const MemberRef& method) const {
     effect.action = Action::kConstruct;
   } else if (op != kInvokedynamic) {
     ApplyJdkCallRules(method, unsafe_class_, effect);
+  }
+  if (ManagesNativeMemory(file_.name())) {
+    if (method.name.starts_with("allocateMemory") && method.descriptor == "(J)J")
+      effect.action = Action::kAllocateMemory;
+    if (method.name == "freeMemory" && method.descriptor == "(J)V")
+      effect.action = Action::kFreeMemory;
   }
   return effect;
 }

@@ -1,7 +1,9 @@
-#include "recorder/instrument/plan/jdk_methods.h"
+#include "recorder/instrument/effects/jdk_methods.h"
 
 #include <algorithm>
 #include <initializer_list>
+
+#include "recorder/classfile/descriptor.h"
 
 namespace qtrtrace::instrument {
 namespace {
@@ -78,6 +80,13 @@ bool IsJdkClass(std::string_view name) {
   return StartsWithAny(name, {"java/", "jdk/", "sun/", "com/sun/crypto/"});
 }
 
+bool IsListedInStacks(std::string_view name, uint32_t loader, std::string_view code_source) {
+  if (!code_source.empty()) return !StartsWithAny(code_source, {"jrt:/java.", "jrt:/jdk."});
+  return !IsJdkClass(name) &&
+         !(loader == kBootLoader &&
+           StartsWithAny(name, {"javax/", "com/sun/", "org/w3c/", "org/xml/"}));
+}
+
 void ApplyJdkCallRules(const classfile::MemberRef& callee, std::string_view unsafe_class,
                        Effect& effect) {
   ApplyObjectRules(callee, effect);
@@ -131,23 +140,48 @@ bool IsLoadClass(const classfile::ClassFile& file, const classfile::Member& meth
          file.pool.Utf8(method.descriptor) == "(Ljava/lang/String;)Ljava/lang/Class;";
 }
 
-bool IsUpcall(const classfile::ClassFile& file, const classfile::Member& method) {
+Upcall UpcallOf(const classfile::ClassFile& file, const classfile::Member& method) {
+  const std::string_view owner = file.name();
   const std::string_view name = file.pool.Utf8(method.name);
-  if (name == "<clinit>") return IsJdkClass(file.name());
-  if (file.name() == "java/lang/invoke/MethodHandleNatives") {
-    return IsOneOf(name, {"linkCallSite", "linkMethod", "linkMethodHandleConstant",
-                          "linkDynamicConstant", "findMethodHandleType"});
+  if (name == "<clinit>") return IsJdkClass(owner) ? Upcall::kLinking : Upcall::kExpected;
+  if (IsLoadClass(file, method)) return Upcall::kLoading;
+  if ((owner == "java/lang/invoke/MethodHandleNatives" &&
+       IsOneOf(name, {"linkCallSite", "linkMethod", "linkMethodHandleConstant",
+                      "linkDynamicConstant", "findMethodHandleType"})) ||
+      (owner == "java/lang/ClassLoader" && IsOneOf(name, {"findNative", "checkPackageAccess"}))) {
+    return Upcall::kLinking;
   }
-  return IsLoadClass(file, method) || (file.name() == "java/lang/ClassLoader" &&
-                                       IsOneOf(name, {"findNative", "checkPackageAccess"}));
+  return owner == "java/lang/ref/Finalizer" && name == "register" ? Upcall::kExpected
+                                                                  : Upcall::kNone;
 }
 
 bool ReceivesFromVm(const classfile::ClassFile& file, const classfile::Member& method) {
   const std::string_view owner = file.name();
-  return IsUpcall(file, method) ||
+  const Upcall upcall = UpcallOf(file, method);
+  return upcall == Upcall::kLinking || upcall == Upcall::kLoading ||
          (owner.starts_with("java/lang/") && file.pool.Utf8(method.name) == "<init>" &&
           (owner.ends_with("Exception") || owner.ends_with("Error") ||
            owner == "java/lang/Thread"));
+}
+
+bool ManagesNativeMemory(std::string_view class_name) {
+  return StartsWithAny(class_name, {"java/nio/DirectByteBuffer", "jdk/internal/foreign/"});
+}
+
+// A segment's memory lasts as long as its arena's scope, whatever becomes of the segment.
+std::optional<uint32_t> OwnerOfNativeMemory(const classfile::ClassFile& file,
+                                            const classfile::Member& method) {
+  if (file.name() == "java/nio/DirectByteBuffer") {
+    return file.pool.Utf8(method.name) == "<init>" ? std::optional(0U) : std::nullopt;
+  }
+  uint32_t local = method.Is(classfile::kAccStatic) ? 0 : 1;
+  for (const std::string_view type :
+       classfile::MethodDescriptor::Parse(file.pool.Utf8(method.descriptor)).parameters) {
+    if (type.ends_with("/MemorySessionImpl;") || type.ends_with("/ResourceScopeImpl;"))
+      return local;
+    local += classfile::WordCount(type);
+  }
+  return std::nullopt;
 }
 
 bool IsTimed(const classfile::ClassFile& file, const classfile::Member& method) {

@@ -1,4 +1,4 @@
-#include "recorder/instrument/plan/class_index.h"
+#include "recorder/instrument/effects/class_index.h"
 
 #include <algorithm>
 

@@ -1,0 +1,109 @@
+#include "recorder/heap/frames.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "libtrace/support/java_names.h"
+#include "recorder/hotspot/names.h"
+#include "recorder/instrument/effects/jdk_methods.h"
+
+namespace qtrtrace::agent {
+namespace {
+
+using instrument::Listing;
+
+uint16_t LineAt(jvmtiEnv* jvmti, jmethodID method, jlocation bytecode_index) {
+  JvmtiArray<jvmtiLineNumberEntry> table(jvmti);
+  if (jvmti->GetLineNumberTable(method, &table.size, &table.data) != JVMTI_ERROR_NONE) return 0;
+  jvmtiLineNumberEntry best = {-1, 0};
+  for (const jvmtiLineNumberEntry& entry : table) {
+    if (entry.start_location <= bytecode_index && entry.start_location > best.start_location)
+      best = entry;
+  }
+  return best.line_number;
+}
+
+Method DescribeMethod(jvmtiEnv* jvmti, JNIEnv* jni, jmethodID method) {
+  const MethodName name = MethodName::Of(jvmti, jni, method);
+  JvmtiArray<char> source(jvmti);
+  jvmti->GetSourceFileName(Local(jni, DeclaringClassOf(jvmti, method)), &source.data);
+  return {DottedClassName(name.owner), CleanUtf8(name.name), CleanUtf8(name.descriptor),
+          source.data == nullptr ? "" : CleanUtf8(source.data)};
+}
+
+}  // namespace
+
+template <typename Map, typename Compute>
+typename Map::mapped_type Frames::Cached(Map& map, const typename Map::key_type& key,
+                                         Compute compute) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (const auto found = map.find(key); found != map.end()) return found->second;
+  }
+  const typename Map::mapped_type value = compute();
+  const std::lock_guard lock(mutex_);
+  return map.try_emplace(key, value).first->second;
+}
+
+Listing Frames::ListingOf(JNIEnv* jni, jmethodID method) {
+  if (!has_stacks_) return Listing::kNever;
+  return Cached(listings_, method, [&] {
+    const Local type(jni, DeclaringClassOf(jvmti_, method));
+    const auto [name, is_hidden] = ClassName::Of(jvmti_, type);
+    if (is_hidden || !instrument::IsListedInStacks(name, LoaderOf(jvmti_, jni, type),
+                                                   catalog_.CodeSourceOf(DottedClassName(name)))) {
+      return Listing::kNever;
+    }
+    if (const auto rewritten = code_.Find(jvmti_, jni, method)) return rewritten->listing;
+    jboolean is_native = 0;
+    Check(jvmti_->IsMethodNative(method, &is_native), "IsMethodNative");
+    return is_native != 0 ? Listing::kWithSlot : Listing::kNever;  // Its wrapper takes one.
+  });
+}
+
+uint32_t Frames::MethodOf(JNIEnv* jni, jmethodID method) {
+  return Cached(methods_, method,
+                [&] { return catalog_.Add(DescribeMethod(jvmti_, jni, method)); });
+}
+
+uint32_t Frames::CallSiteOf(JNIEnv* jni, const jvmtiFrameInfo& frame) {
+  return Cached(call_sites_, {frame.method, frame.location}, [&] {
+    return catalog_.Add(
+        CallSite{MethodOf(jni, frame.method), LineAt(jvmti_, frame.method, frame.location)});
+  });
+}
+
+uint32_t Frames::LocationOf(JNIEnv* jni, const jvmtiFrameInfo& frame) {
+  return Cached(locations_, {frame.method, frame.location}, [&] {
+    return catalog_.Add(
+        instrument::Location{.method = MethodOf(jni, frame.method),
+                             .line = LineAt(jvmti_, frame.method, frame.location),
+                             .has_stack_slot = ListingOf(jni, frame.method) == Listing::kWithSlot});
+  });
+}
+
+void Frames::ShowInterrupted(JNIEnv* jni, ShadowStack& stack, jint skipped, size_t count) {
+  if (!stack.is_kept()) return;
+  absl::InlinedVector<jvmtiFrameInfo, 16> room(count);
+  for (const jvmtiFrameInfo& frame : ReadOwnStack(jvmti_, jni, skipped, room)) {
+    const Listing listing = ListingOf(jni, frame.method);
+    if (listing == Listing::kNever) continue;
+    const uint32_t call_site = CallSiteOf(jni, frame);
+    if (stack.depth > 0 && stack.top().call_site == call_site) return;  // By an outer interruption.
+    return listing == Listing::kWithSlot ? stack.SetTop(call_site) : stack.Push(call_site);
+  }
+}
+
+void Frames::DropFailedConstructors(JNIEnv* jni, ShadowStack& stack) {
+  if (stack.depth == 0 || !catalog_.IsSuperCall(stack.top().call_site)) return;
+  jint count = 0;
+  if (jvmti_->GetFrameCount(nullptr, &count) != JVMTI_ERROR_NONE) return;
+  std::vector<jvmtiFrameInfo> room(count);
+  const auto listed = std::ranges::count_if(
+      ReadOwnStack(jvmti_, jni, 0, room),
+      [&](const jvmtiFrameInfo& frame) { return ListingOf(jni, frame.method) != Listing::kNever; });
+  stack.depth = std::min<uint32_t>(stack.depth, listed);
+}
+
+}  // namespace qtrtrace::agent
