@@ -66,7 +66,8 @@ void StartRecording(Recorder& recorder, JNIEnv* jni) {
 
   recorder.definitions.Set(DescribeRun(recorder));
   recorder.definitions.Add(Thread{.name = "JVM"});
-  InstallJniHooks(recorder.java_vm, recorder.jvmti, recorder.guard, recorder.threads);
+  InstallJniHooks(recorder.java_vm, recorder.jvmti, recorder.guard, recorder.threads,
+                  recorder.frames);
   recorder.snapshots.AnnounceInitialHeap(jni, [&] {
     recorder.guard.BeginRecording();
     jni->SetStaticObjectField(probes, gate, unsafe);

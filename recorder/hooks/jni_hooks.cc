@@ -17,6 +17,7 @@ struct {
   jvmtiEnv* jvmti = nullptr;
   Guard* guard = nullptr;
   Threads* threads = nullptr;
+  Frames* frames = nullptr;
 } installed;
 
 bool IsProgramCall() { return !AgentCalls::AreUnderWay() && installed.guard->is_recording(); }
@@ -193,6 +194,14 @@ jint JNICALL MonitorExit(JNIEnv* jni, jobject object) {
   return original->MonitorExit(jni, object);
 }
 
+void JNICALL ExceptionClear(JNIEnv* jni) {
+  original->ExceptionClear(jni);
+  ForProgram(jni, [&](ThreadContext& thread) {
+    const AgentCalls own;
+    installed.frames->DropFailedConstructors(jni, thread.log().stack());
+  });
+}
+
 void JNICALL DeleteLocalRef(JNIEnv* jni, jobject local) {
   if (local != nullptr) {
     ForProgram(jni,
@@ -217,8 +226,9 @@ jobject JNICALL PopLocalFrame(JNIEnv* jni, jobject kept) {
 
 }  // namespace
 
-void InstallJniHooks(JavaVM* java_vm, jvmtiEnv* jvmti, Guard& guard, Threads& threads) {
-  installed = {jvmti, &guard, &threads};
+void InstallJniHooks(JavaVM* java_vm, jvmtiEnv* jvmti, Guard& guard, Threads& threads,
+                     Frames& frames) {
+  installed = {jvmti, &guard, &threads, &frames};
   // The JVM's copies, as its table may be longer than the one that this was compiled with.
   Table* unhooked = nullptr;
   JvmtiArray<Table> hooked(jvmti);
@@ -252,6 +262,7 @@ void InstallJniHooks(JavaVM* java_vm, jvmtiEnv* jvmti, Guard& guard, Threads& th
   table.DeleteGlobalRef = DeleteGlobalRef;
   table.MonitorEnter = MonitorEnter;
   table.MonitorExit = MonitorExit;
+  table.ExceptionClear = ExceptionClear;
   table.DeleteLocalRef = DeleteLocalRef;
   table.PushLocalFrame = PushLocalFrame;
   table.PopLocalFrame = PopLocalFrame;

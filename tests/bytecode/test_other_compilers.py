@@ -3,9 +3,8 @@
 from pathlib import Path
 
 import pytest
-from benchmark.environment import maven_jar
 from project import DEFAULT_JDK
-from recorder.recording import DETAILS, java, link_all, objects, record, replay, verified
+from recorder.recording import DETAILS, jars, java, link_all, objects, record, replay, verified
 
 KOTLIN_LIBRARY = "org.jetbrains.kotlin:kotlin-stdlib:2.2.21"
 COROUTINES = "org.jetbrains.kotlinx:kotlinx-coroutines-core-jvm:1.8.0"
@@ -65,10 +64,6 @@ LIBRARIES = {
         4_000,
     ),
 }
-
-
-def jars(*artifacts):
-    return [maven_jar(*artifact.split(":")) for artifact in artifacts]
 
 
 def test_small_libraries_link(tmp_path):

@@ -4,26 +4,53 @@ import shutil
 from pathlib import Path
 
 import pytest
-from project import BIN, ROOT, ask, output_of, run
+from project import BIN, ask, output_of, run
+from recording import (
+    WORKLOADS,
+    compiled,
+    jars,
+    java,
+    jdks,
+    record,
+    record_unchanged,
+    replay,
+    verified,
+    workload,
+)
 
 HERE = Path(__file__).parent
-WORKLOADS = [ROOT / "tests/workloads/run", "--suite", HERE]
+MOCKITO = [
+    "org.junit.platform:junit-platform-console-standalone:1.14.2",
+    "org.mockito:mockito-core:5.20.0",
+    "net.bytebuddy:byte-buddy:1.17.7",
+    "net.bytebuddy:byte-buddy-agent:1.17.7",
+    "org.objenesis:objenesis:3.3",
+]
 
 
-def assert_verifies(trace):
-    result = ask("verify", trace)
-    assert result["mismatches"] == 0
-    assert result["snapshots"] >= 2
+@pytest.mark.parametrize("jdk", jdks(quick=[17]))
+@pytest.mark.parametrize("name", output_of(WORKLOADS, "--suite", HERE, "list").split())
+def test_program_runs_unchanged_and_verifies(name, jdk, tmp_path):
+    trace = tmp_path / "t.qtr"
+    command = workload(name, jdk, "--suite", HERE, "--size=small", "--threads=64")
+    record_unchanged(trace, *command, options=["--snapshot-every=0.3"])
+    verified(trace, snapshots=2)
 
 
-@pytest.mark.parametrize("name", output_of(*WORKLOADS, "list").split())
-def test_program_runs_unchanged_and_verifies(name, tmp_path):
-    command = output_of(*WORKLOADS, "command", name, "--size", "small").splitlines()
-    plain = run(*command)
-    recorded = run(BIN / "qtr-record", "--snapshot-every", 1, "--", *command, cwd=tmp_path)
-    assert (plain.returncode, recorded.returncode) == (0, 0), recorded.stderr
-    assert (recorded.stdout, recorded.stderr) == (plain.stdout, plain.stderr)
-    assert_verifies(tmp_path / "run.qtr")
+@pytest.mark.parametrize("jdk", jdks(since=11, quick=[17]))
+def test_mockito_suite_runs_and_verifies(jdk, tmp_path):
+    trace, libraries = tmp_path / "t.qtr", jars(*MOCKITO)
+    flags = compiled(tmp_path, HERE / "mockito/OrdersTest", jdk=jdk, jars=libraries)
+    launcher = [
+        "org.junit.platform.console.ConsoleLauncher",
+        "execute",
+        "--select-class=OrdersTest",
+    ]
+    done = record(trace, java(jdk), *flags, *launcher, options=["--snapshot-every=1", "--no-forks"])
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert " 6 tests successful" in done.stdout
+    assert replay("gaps", trace) == []
+    verified(trace, snapshots=2)
 
 
 @pytest.mark.long
@@ -42,7 +69,7 @@ def test_maven_test_run_gives_a_trace_for_each_jvm(tmp_path):
 
     items = []
     for trace in tmp_path.glob("*.qtr"):
-        assert_verifies(trace)
+        verified(trace, snapshots=2)
         rows = ask("types", trace, "--type", "*Test$Item")
         items.append([(row["type"], row["objects"]) for row in rows])
     assert sorted(items) == [[], [("QueueTest$Item", 1000)], [("StreamTest$Item", 500)]]

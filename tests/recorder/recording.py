@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 import pytest
+from benchmark.environment import maven_jar
 from project import BIN, BUILD, DEFAULT_JDK, JDKS, ROOT, output_of, run
 
 PROGRAMS = Path(__file__).parent / "programs"
@@ -50,6 +51,20 @@ def compiled(folder, *names, jdk=DEFAULT_JDK, jars=()):
             "cc", "-shared", "-fPIC", *includes, source, "-o", folder / f"lib{source.stem}.so"
         )
     return [*class_path, f"-Djava.library.path={folder}"]
+
+
+def jars(*artifacts):
+    return [maven_jar(*artifact.split(":")) for artifact in artifacts]
+
+
+def workload(name, jdk, *options):
+    """Its command line. Skips the test if the JDK is too old for it."""
+    unsupported_jdk = 3
+    done = run(WORKLOADS, "command", name, "--java", java(jdk), *options)
+    if done.returncode == unsupported_jdk:
+        pytest.skip(done.stderr.strip())
+    assert done.returncode == 0, done.stderr
+    return done.stdout.splitlines()
 
 
 def record(trace, *command, options=()):

@@ -69,7 +69,7 @@ def test_a_full_heap_gives_a_complete_trace(tmp_path, jdk, flag):
     command = [java(jdk), "-Xmx16m", flag, *compiled(tmp_path, "Ending", jdk=jdk), "Ending", "fill"]
     plain, done = run(*command), record(trace, *command)
     assert done.returncode == plain.returncode != 0
-    assert done.stdout.splitlines()[-1] == plain.stdout.splitlines()[-1]
+    assert done.stdout == plain.stdout
     assert "qtr-record" not in done.stderr
     verified(trace)
     assert 8 << 20 < replay("summary", trace)["peak_live_bytes"] < 16 << 20

@@ -1,25 +1,16 @@
 """Real programs behave the same when recorded, and their replayed heaps equal the JVM's."""
 
 import pytest
-from project import BIN, DEFAULT_JDK, output_of, run
-from recording import WORKLOADS, java, jdks, record_unchanged, replay, verified
+from project import BIN, DEFAULT_JDK, output_of
+from recording import WORKLOADS, jdks, record_unchanged, replay, verified, workload
 
 NAMES = output_of(WORKLOADS, "list").split()
 THREADED = ["xalan", "lusearch", "sunflow"]
-UNSUPPORTED_JDK = 3
-
-
-def command(name, jdk, *options):
-    done = run(WORKLOADS, "command", name, "--java", java(jdk), *options)
-    if done.returncode == UNSUPPORTED_JDK:
-        pytest.skip(done.stderr.strip())
-    assert done.returncode == 0, done.stderr
-    return done.stdout.splitlines()
 
 
 @pytest.mark.parametrize(("index", "name"), list(enumerate(NAMES)))
 def test_small(tmp_path, index, name):
-    launcher, *arguments = command(name, DEFAULT_JDK, "--size=small")
+    launcher, *arguments = workload(name, DEFAULT_JDK, "--size=small")
     options = ["--detail", ["lifetimes", "calls"][index % 2], "--snapshot-every=0.3"]
     record_unchanged(tmp_path / "t.qtr", launcher, "-Xverify:all", *arguments, options=options)
     verified(tmp_path / "t.qtr")
@@ -30,7 +21,7 @@ def test_small(tmp_path, index, name):
 @pytest.mark.parametrize("detail", ["lifetimes", "calls"])
 @pytest.mark.parametrize("name", NAMES)
 def test_default_size(tmp_path, name, detail, flags):
-    launcher, *arguments = command(name, DEFAULT_JDK)
+    launcher, *arguments = workload(name, DEFAULT_JDK)
     trace = tmp_path / "t.qtr"
     record_unchanged(trace, launcher, *flags, *arguments, options=["--detail", detail])
     assert replay("summary", trace)["complete"]
@@ -43,7 +34,7 @@ def test_default_size(tmp_path, name, detail, flags):
 def test_snapshots_during_the_run(tmp_path, name, jdk):
     trace = tmp_path / "t.qtr"
     threads = ["--threads=64"] if name in THREADED else []
-    record_unchanged(trace, *command(name, jdk, *threads), options=["--snapshot-every=1"])
+    record_unchanged(trace, *workload(name, jdk, *threads), options=["--snapshot-every=1"])
     verified(trace, snapshots=2)
     trace.unlink()
 
@@ -54,7 +45,7 @@ def test_snapshots_during_the_run(tmp_path, name, jdk):
 )
 def test_no_use_after_death(tmp_path, name):
     trace = tmp_path / "t.qtr"
-    record_unchanged(trace, *command(name, DEFAULT_JDK, "--size=small"), options=["--detail=uses"])
+    record_unchanged(trace, *workload(name, DEFAULT_JDK, "--size=small"), options=["--detail=uses"])
     *late, total = output_of(BIN / "uses_after_death", trace, tmp_path / "copy.qtr").splitlines()
     assert late == []
     assert int(total.split()[0]) > 100_000

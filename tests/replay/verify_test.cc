@@ -128,19 +128,22 @@ TEST_F(VerifyTest, FailsOnAnotherType) {
   EXPECT_THAT(result_.notes(), Contains(HasSubstr("is a Weak in the JVM")));
 }
 
-TEST_F(VerifyTest, CountsRacingStoresApart) {
+TEST_F(VerifyTest, RacingStoresAreMismatches) {
   VerifyTwoStores(/*second_thread=*/1, /*nanos_apart=*/1000);
-  EXPECT_TRUE(passed_);
+  EXPECT_FALSE(passed_);
+  EXPECT_EQ(Count("mismatches"), 3);
   EXPECT_EQ(Count("races"), 1);
 }
 
 TEST_F(VerifyTest, OneThreadDoesNotRaceWithItself) {
   VerifyTwoStores(/*second_thread=*/0, /*nanos_apart=*/1000);
+  EXPECT_EQ(Count("races"), 0);
   EXPECT_EQ(Count("mismatches"), 3);
 }
 
 TEST_F(VerifyTest, DistantStoresDoNotRace) {
   VerifyTwoStores(/*second_thread=*/1, /*nanos_apart=*/1'000'000'000);
+  EXPECT_EQ(Count("races"), 0);
   EXPECT_EQ(Count("mismatches"), 3);
 }
 

@@ -7,6 +7,7 @@ import pytest
 from benchmark.comparison import Result
 from benchmark.contenders import Contender
 from benchmark.measure import Cost
+from benchmark.stacks import print_stack_costs
 from benchmark.summary import mean_rows
 from project import DEFAULT_JDK, ROOT, output_of, run
 
@@ -35,6 +36,16 @@ def test_target_holds_for_the_mean_and_the_worst(slowdowns, mean, verdict):
 def test_a_failed_program_misses_the_target():
     [row] = mean_rows([result("a", [1], [1]), result("b", [], [], failure="crashed")])
     assert (row["programs"], row["verdict"]) == ("1 of 2", "MISSED")
+
+
+def test_what_stacks_add(capsys):
+    def measured(contender, seconds, file_bytes):
+        costs = [Cost(seconds, 0, 0)]
+        return Result("a", contender, [], costs, costs, costs, file_bytes, objects=10)
+
+    print_stack_costs([measured(LIFETIMES, 3, 45), measured(LIFETIMES.without_stacks(), 2, 40)])
+    [mean] = [line for line in capsys.readouterr().out.splitlines() if "mean" in line]
+    assert mean.replace("|", " ").split() == ["mean", "1.50", "0.50", "1.50", "1.50"]
 
 
 def test_dacapo_is_judged_by_its_own_validation(tmp_path):

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "absl/container/flat_hash_map.h"
 #include "qtrtrace/status_macros.h"
 
 namespace qtrtrace {
@@ -21,7 +22,6 @@ class SnapshotComparer {
     const auto found = nodes_.find(object);
     if (found == nodes_.end()) {
       check_.discrepancies.push_back({Discrepancy::kNotAlive, object, type});
-      check_.referents_of_dead[object].assign(slots.begin(), slots.end());
       return;
     }
     const uint32_t node = found->second;

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/status/statusor.h"
 #include "qtrtrace/heap_graph.h"
@@ -45,8 +44,6 @@ struct SnapshotCheck {
   // The others are behind a discrepancy.
   std::array<uint64_t, kUnlistedRuleCount> explained{};
   std::vector<Discrepancy> discrepancies;
-  // What the JVM has in the slots of the objects that are kNotAlive.
-  absl::flat_hash_map<Handle, std::vector<Handle>> referents_of_dead;
 };
 
 // Fills in all but `snapshot` and `position`. A weak slot whose target has died is a discrepancy

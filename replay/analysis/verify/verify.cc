@@ -90,8 +90,8 @@ struct SnapshotVisitor final : ReplayObserver {
   uint64_t discovered = 0;
 };
 
-// Follows the objects and slots of the discrepancies through the events, to tell races and stale
-// weak slots from mismatches, and to describe the mismatches.
+// Follows the objects and slots of the discrepancies through the events, to tell stale weak slots
+// from mismatches, and to describe the mismatches.
 class Inquest {
  public:
   Inquest(CommandContext& context, std::span<const SnapshotCheck> checks, const WallClock& clock)
@@ -179,7 +179,6 @@ class Inquest {
   }
 
   void Judge(const SnapshotCheck& check) {
-    std::vector<Handle> lost_to_races;
     for (Discrepancy found : check.discrepancies) {
       if (found.kind != Discrepancy::kWrongSlot) continue;
       const SlotHistory& history = stores_[{found.object, found.slot}];
@@ -188,26 +187,12 @@ class Inquest {
         found.in_replay = history.latest.value;
         if (found.in_replay == found.in_jvm) continue;
       }
-      if (IsRace(found, history)) {
-        ++races_;
-        lost_to_races.push_back(found.in_jvm);
-      } else {
-        Report(check, found);
-      }
+      races_ += IsRace(found, history) ? 1 : 0;
+      Report(check, found);
     }
-    // The replay let these go only because the other store won.
-    absl::flat_hash_set<Handle> excused;
-    while (!lost_to_races.empty()) {
-      const auto dead = check.referents_of_dead.find(lost_to_races.back());
-      lost_to_races.pop_back();
-      if (dead == check.referents_of_dead.end() || lives_[dead->first].site == kNoIndex) continue;
-      if (!excused.insert(dead->first).second) continue;
-      lost_to_races.insert(lost_to_races.end(), dead->second.begin(), dead->second.end());
-    }
+    // These come second, as they often follow from a wrong slot.
     for (const Discrepancy& found : check.discrepancies) {
-      if (found.kind != Discrepancy::kWrongSlot && !excused.contains(found.object)) {
-        Report(check, found);
-      }
+      if (found.kind != Discrepancy::kWrongSlot) Report(check, found);
     }
   }
 
@@ -322,11 +307,11 @@ const CommandRegistration kVerifyCommand({
     .name = "verify",
     .summary = "Whether the replayed heap equals the JVM's own, at each snapshot",
     .description =
-        "Exits with 1 if there are mismatches. races are slots that two threads wrote at nearly "
-        "the same time, logged in the other order. skipped slots are those that only the VM "
+        "Exits with 1 if there are mismatches. races counts those of them where two threads wrote "
+        "a slot at nearly the same time. skipped slots are those that only the VM "
         "writes. discovered objects were made by the VM and announced on first sight. unlisted "
-        "objects are alive in the replay but not in the snapshot; each is behind a mismatch or a "
-        "race, or is counted under the rule that explains it. just_released, shared and "
+        "objects are alive in the replay but not in the snapshot; each is behind a mismatch, "
+        "or is counted under the rule that explains it. just_released, shared and "
         "lent_by_vm count what a frame of the JVM holds but the trace need not.",
     .options = {{.name = "show",
                  .type = OptionType::kInteger,

@@ -12,8 +12,13 @@ public final class Loaders {
   public static class Sub extends Base {}
   public static class Implementer implements Face {}
   public static class User { public User() { Base.value.hashCode(); } }
+  public static class Running implements Runnable {
+    static Object value = subject();
+    @Override public void run() { root = null; alive(); }
+    public static void start() { root = null; alive(); }
+  }
 
-  static Object root;
+  public static Object root;
 
   static void dropRoot() { alive(); root = null; dead(); }
 
@@ -41,6 +46,18 @@ public final class Loaders {
     Class.forName("conformance.Loaders$Base", true, ((Single) root).loadClass("conformance.Loaders$Base").getClassLoader());
     alive();
     ((Single) root).other = null;
+    dead();
+  }
+
+  @Case(maxRounds = 3) static void runningMethodHoldsItsClass() throws Exception {
+    root = instance("Running", "");
+    ((Runnable) root).run();
+    dead();
+  }
+
+  @Case(maxRounds = 3) static void runningStaticMethodHoldsItsClass() throws Exception {
+    root = instance("Running", "");
+    root.getClass().getMethod("start").invoke(null);
     dead();
   }
 

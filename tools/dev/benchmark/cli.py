@@ -16,6 +16,7 @@ from .environment import ROOT, BenchError, find_java, set_up
 from .imports import compare_imports
 from .programs import Program, Setting, dacapo_programs, hello_world, suite_programs
 from .questions import Question, print_questions, time_questions
+from .stacks import print_stack_costs
 from .summary import print_comparison, print_start_up
 
 DESCRIPTION = """\
@@ -76,6 +77,7 @@ def parse_arguments() -> argparse.Namespace:
         help="instead, time each subcommand and Python call; by default on small and default-size"
         " traces of the first workload",
     )
+    add("--stacks", action="store_true", help="also record without stacks, and show what they add")
     add("--imports", action="store_true", help="instead, time the importers against their peers")
     add("--only", action="append", default=[], metavar="NAME", help="with --analyses: this one")
     add("--repeats", type=positive, default=3, metavar="N", help="rounds; default: 3")
@@ -120,7 +122,9 @@ def chosen_recorders(arguments: argparse.Namespace) -> list[Contender]:
 
 def compare_agents(arguments: argparse.Namespace, scratch: Path) -> bool:
     """Returns whether every run of the untraced JVM and of qtr-record worked."""
-    ours = [UNTRACED, *chosen_recorders(arguments)]
+    recorders = chosen_recorders(arguments)
+    bare = [each.without_stacks() for each in recorders if arguments.stacks]
+    ours = [UNTRACED, *recorders, *bare]
     peers = [] if arguments.no_peer else [allocation_instrumenter(scratch)]
     plan = Plan(
         contenders=[*ours, *peers, *arguments.agent],
@@ -128,11 +132,13 @@ def compare_agents(arguments: argparse.Namespace, scratch: Path) -> bool:
         timeout=arguments.timeout,
         replay=not arguments.no_replay,
         verify=arguments.verify,
+        sites=arguments.stacks,
     )
     everything = []
     for setting, programs in chosen_programs(arguments, ["default"]):
         results = [result for program in programs for result in compare(program, plan, scratch)]
         print_comparison(setting, results)
+        print_stack_costs(results)
         save(arguments, setting, results)
         everything += results
     for java in [] if arguments.no_hello else chosen_javas(arguments):

@@ -21,6 +21,7 @@ class Plan:
     timeout: float
     replay: bool
     verify: bool
+    sites: bool  # Also time the replay that needs every object's line.
 
 
 @dataclass
@@ -32,6 +33,7 @@ class Result:
     untraced: list[Cost] = field(default_factory=list)
     runs: list[Cost] = field(default_factory=list)
     replays: list[Cost] = field(default_factory=list)
+    sites: list[Cost] = field(default_factory=list)
     # Of the last round.
     file_bytes: int = 0
     objects: int = 0
@@ -71,6 +73,11 @@ def examine_trace(result: Result, folder: Path, plan: Plan) -> str:
         result.replays.append(replay.cost)
         result.objects, result.events = summary["objects"], summary["events"]
         result.peak_live_bytes = summary["peak_live_bytes"]
+    if plan.replay and plan.sites:
+        sites = measure([REPLAY, "sites", TRACE], folder, plan.timeout)
+        if sites.status:
+            return f"sites: {sites.failure()}"
+        result.sites.append(sites.cost)
     if plan.verify and (verify := measure([REPLAY, "verify", TRACE], folder, plan.timeout)).status:
         return f"verify: {verify.failure()}"
     return ""

@@ -2,7 +2,7 @@
 
 import shlex
 import zipfile
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from .environment import RECORD, compile_java, maven_jar
@@ -23,9 +23,14 @@ class Contender:
     name: str
     detail: str | None = None  # Set for qtr-record.
     jvm_options: list[str] = field(default_factory=list)
+    stacks: str = "full"
+
+    def without_stacks(self) -> "Contender":
+        return replace(self, name=f"{self.name}, no stacks", stacks="none")
 
     def command(self, program: Program) -> list[str]:
-        launcher = [RECORD, "-o", TRACE, "--detail", self.detail, "--"] if self.detail else []
+        options = [f"--detail={self.detail}", f"--stacks={self.stacks}"]
+        launcher = [RECORD, "-o", TRACE, *options, "--"] if self.detail else []
         return [*launcher, program.command[0], *self.jvm_options, *program.command[1:]]
 
 

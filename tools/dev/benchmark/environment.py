@@ -1,8 +1,10 @@
 """The checkout, its build, and what must be installed around it."""
 
 import os
+import platform
 import shutil
 import subprocess
+import zipfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[3]
@@ -10,6 +12,7 @@ BUILD = ROOT / "build"
 RECORD = str(BUILD / "bin/qtr-record")
 REPLAY = str(BUILD / "bin/qtr-replay")
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "qtrtrace"
+PROFILER_VERSION = "4.1"
 
 
 class BenchError(Exception):
@@ -40,6 +43,13 @@ def maven_jar(group: str, name: str, version: str) -> Path:
         options = [f"-Dartifact={group}:{name}:{version}", f"-DoutputDirectory={CACHE}"]
         output_of("mvn", "dependency:copy", *options, "--batch-mode", "--quiet", cwd=CACHE)
     return library
+
+
+def async_profiler(folder: Path) -> str:
+    """Puts its native agent into the folder."""
+    with zipfile.ZipFile(maven_jar("tools.profiler", "async-profiler", PROFILER_VERSION)) as jar:
+        machine = "x64" if platform.machine() == "x86_64" else "arm64"
+        return jar.extract(f"linux-{machine}/libasyncProfiler.so", folder)
 
 
 def find_java(jdk: str | None) -> Path:

@@ -2,16 +2,24 @@
 
 import statistics
 import subprocess
-import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from .environment import RECORD, REPLAY, ROOT, BenchError, compile_java, maven_jar, output_of
+from .environment import (
+    PROFILER_VERSION,
+    RECORD,
+    REPLAY,
+    ROOT,
+    BenchError,
+    async_profiler,
+    compile_java,
+    maven_jar,
+    output_of,
+)
 from .measure import Cost, measure, median_cost
 from .tables import Row, cost_cells, print_table
 
 SIZES_MB = (30, 300)
-PROFILER_VERSION = "4.1"
 
 
 def javac(scratch: Path, *jvm_options: str) -> list[str | Path]:
@@ -39,9 +47,7 @@ def jdk_recording(scratch: Path) -> bytes:
 
 
 def profiler_recording(scratch: Path) -> bytes:
-    with zipfile.ZipFile(maven_jar("tools.profiler", "async-profiler", PROFILER_VERSION)) as jar:
-        machine = "x64" if output_of("uname", "-m").strip() == "x86_64" else "arm64"
-        agent = jar.extract(f"linux-{machine}/libasyncProfiler.so", scratch)
+    agent = async_profiler(scratch)
     options = f"start,event=itimer,interval=1ms,alloc=256,jfr,file={scratch}/profiler.jfr"
     output_of(*javac(scratch, f"-agentpath:{agent}={options}"))
     return (scratch / "profiler.jfr").read_bytes()
