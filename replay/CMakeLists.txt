@@ -17,11 +17,13 @@ add_library(qtrtrace_replay OBJECT
   query/clock.cc
   query/command.cc
   query/filter.cc
+  query/lines.cc
   query/locate.cc
   query/names.cc
   query/object_ids.cc
   query/options.cc
   query/output_file.cc
+  query/own_code/own_code.cc
   table/format_cell.cc
   table/table.cc
   table/table_builder.cc

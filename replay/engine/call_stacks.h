@@ -35,6 +35,10 @@ class CallStacks {
 
   // Takes the chunks in order.
   void Follow(const Agenda& agenda, ChunkFrames& out);
+  // Forgets the tags of the running frames. Not with Hooks::tags_every_frame.
+  void Retag() {
+    for (Stack& stack : stacks_) stack.tagged = 0;
+  }
 
  private:
   // In a key: the frame has allocated, so its exit must be noted.

@@ -131,6 +131,7 @@ inline ObjectIndex Mutator::Bear(Handle handle, uint32_t site, uint32_t length) 
       node, std::min(facts.is_reference_array ? length : facts.field_count, Node::kInlineSlots));
   ++birth_count_;
   if (knows_frames_) frames_.Bear(index);
+  if (graph_.keeps_callers()) graph_.SetCallers(index, *callers_++ * StackMark{facts.has_callers});
   graph_.Describe(index, reporter_.NextBirth());
   if (facts.weak_slot != kNoIndex || facts.class_object != 0) AttachWeakSlotAndClass(index, facts);
   return index;
@@ -416,7 +417,8 @@ inline void Mutator::Perform(const Task& task) {
   number_ += NumberCount(kind);
 }
 
-void Mutator::Begin(const Agenda& agenda, const ChunkFrames& frames) {
+void Mutator::Begin(const Agenda& agenda, const ChunkFrames& frames, const StackMark* callers) {
+  callers_ = callers;
   if (knows_frames_) frames_.Begin(frames);
   agenda_ = &agenda;
   ticks_before_chunk_ += cursor_.ticks();

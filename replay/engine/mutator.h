@@ -28,9 +28,9 @@ class Mutator final : public ReplayState {
           std::span<ReplayObserver* const> observers, ObjectGraph& graph, Reporter& reporter,
           Reaper& reaper);
 
-  // Both must outlast the calls to Apply, which takes the events in order. `frames` is read only
-  // if an observer wants them.
-  void Begin(const Agenda& agenda, const ChunkFrames& frames);
+  // All must outlast the calls to Apply, which takes the events in order. `frames` is read only if
+  // an observer wants them, and `callers`, one for each birth, only if the graph keeps them.
+  void Begin(const Agenda& agenda, const ChunkFrames& frames, const StackMark* callers);
   absl::Status Apply(uint32_t begin, uint32_t end, uint32_t thread);
 
   // Explicit roots, then the VM's roots at the last snapshot. A node is an ObjectIndex.
@@ -104,7 +104,8 @@ class Mutator final : public ReplayState {
 
   const Agenda* agenda_ = nullptr;
   Cursor cursor_;
-  const uint32_t* number_ = nullptr;  // The first of the current event.
+  const uint32_t* number_ = nullptr;    // The first of the current event.
+  const StackMark* callers_ = nullptr;  // Of the next birth.
   uint64_t ticks_before_chunk_ = 0;
   Moment now_;
   uint32_t thread_ = 0;

@@ -8,6 +8,7 @@
 
 #include "libtrace/support/read_ahead.h"
 #include "qtrtrace/status_macros.h"
+#include "replay/engine/birth_tagger.h"
 #include "replay/engine/cache_state.h"
 #include "replay/engine/foresight/foresight.h"
 #include "replay/engine/heap_capture.h"
@@ -24,7 +25,9 @@ class Replayer {
       : trace_(trace),
         foresight_(foresight),
         options_(options),
-        graph_(trace.definitions()),
+        graph_(trace.definitions(),
+               options.marks != nullptr &&
+                   BestCallerSource(*trace.definitions().run) != CallerSource::kNone),
         reporter_(observers, graph_),
         reaper_(graph_, reporter_, foresight.certain_until),
         mutator_(trace.definitions(), foresight, observers, graph_, reporter_, reaper_) {
@@ -38,6 +41,10 @@ class Replayer {
       if (hooks.tag_frame || (hooks.frames && !stacks_)) {
         stacks_.emplace(trace.definitions(), std::move(hooks));
       }
+    }
+    if (graph_.keeps_callers()) {
+      const CallerSource source = BestCallerSource(*trace.definitions().run);
+      marker_.emplace(trace.definitions(), source, FoldOf(*options.marks, source));
     }
     for (ReplayObserver* observer : observers) observer->OnStart(mutator_);
   }
@@ -58,12 +65,14 @@ class Replayer {
       return absl::OkStatus();
     };
     std::vector<ChunkFrames> frames(agendas.size());
+    std::vector<std::vector<StackMark>> callers(agendas.size());
     const auto follow_calls = [&](size_t i) {
+      if (marker_) marker_->Follow(agendas[i % agendas.size()], callers[i % callers.size()]);
       if (stacks_) stacks_->Follow(agendas[i % agendas.size()], frames[i % frames.size()]);
     };
     const auto replay = [&](size_t i) {
       const Agenda& agenda = agendas[i % agendas.size()];
-      mutator_.Begin(agenda, frames[i % frames.size()]);
+      mutator_.Begin(agenda, frames[i % frames.size()], callers[i % callers.size()].data());
       QTR_RETURN_IF_ERROR(ReplayChunk(agenda));
       return ReportProgress(options_.progress, "Replaying",
                             static_cast<double>(i + 1) / chunks.size());
@@ -140,6 +149,7 @@ class Replayer {
   Reaper reaper_;
   Mutator mutator_;
   std::optional<CallStacks> stacks_;
+  std::optional<BirthTagger<MarkFold>> marker_;
   std::vector<uint64_t> stops_;  // The next is last.
   bool stopped_ = false;
   uint64_t search_at_event_ = 0;
@@ -159,6 +169,11 @@ absl::StatusOr<ReplayTotals> Replay(const TraceReader& trace,
   if (std::ranges::count_if(observers, tags_frames) > 1) {
     return absl::InvalidArgumentError("only one observer of a replay may set Hooks::tag_frame");
   }
+  const Definitions& defined = trace.definitions();
+  if (options.marks != nullptr && (options.marks->call_sites.size() != defined.call_sites.size() ||
+                                   options.marks->methods.size() != defined.methods.size())) {
+    return absl::InvalidArgumentError("ReplayOptions::marks are those of another trace");
+  }
   try {
     if (!options.blanked_events.empty()) {
       QTR_ASSIGN_OR_RETURN(const Foresight foresight,
@@ -177,7 +192,8 @@ absl::StatusOr<ReplayTotals> Replay(const TraceReader& trace,
 }
 
 absl::StatusOr<HeapGraph> HeapAt(const TraceReader& trace, uint64_t position,
-                                 const Progress& progress, ReplayCache* cache) {
+                                 const Progress& progress, ReplayCache* cache,
+                                 const FrameMarks* marks) {
   struct Keeper final : ReplayObserver {
     absl::Status OnHeap(HeapGraph& heap) override {
       kept = std::move(heap);
@@ -185,8 +201,11 @@ absl::StatusOr<HeapGraph> HeapAt(const TraceReader& trace, uint64_t position,
     }
     HeapGraph kept;
   } keeper;
-  const ReplayOptions options{
-      .progress = progress, .cache = cache, .stops = {position}, .end_at_last_stop = true};
+  const ReplayOptions options{.progress = progress,
+                              .cache = cache,
+                              .marks = marks,
+                              .stops = {position},
+                              .end_at_last_stop = true};
   QTR_RETURN_IF_ERROR(Replay(trace, keeper, options).status());
   return std::move(keeper.kept);
 }

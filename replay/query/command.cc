@@ -106,6 +106,31 @@ absl::Status CheckArguments(const Command& command, Arguments& arguments) {
   return absl::OkStatus();
 }
 
+const Lines& MakeLines(const CommandContext& context) {
+  if (context.known_lines) return *context.known_lines;
+  Lines::Spec spec{.under = context.filter.spec().under};
+  if (context.arguments.contains("app")) spec.app = context.Texts("app");
+  return context.known_lines.emplace(context.definitions(), spec);
+}
+
+const FrameMarks* MarksOf(const CommandContext& context) {
+  return context.known_lines ? &context.known_lines->marks() : nullptr;
+}
+
+absl::Status PrepareUnder(const CommandContext& context) {
+  const Lines& lines = MakeLines(context);
+  if (!lines.knows_callers()) {
+    return absl::FailedPreconditionError(
+        "--under needs stacks, which this trace lacks; record with --stacks full");
+  }
+  if (!lines.finds_under()) {
+    context.sink.Note(absl::StrCat(
+        "No frame matches --under. A frame is spelled com.acme.App.quote:23",
+        context.definitions().run->has_stacks ? ", and stacks lack the JDK's frames." : "."));
+  }
+  return absl::OkStatus();
+}
+
 absl::Status MakeFilter(const Command& command, CommandContext& context) {
   const auto globs = [&](uint32_t filter, std::string_view option) {
     return (command.filters & filter) != 0 ? context.Texts(option) : std::vector<std::string>();
@@ -116,8 +141,9 @@ absl::Status MakeFilter(const Command& command, CommandContext& context) {
     if ((command.filters & kTimeFilter) == 0 || !context.Has(option)) continue;
     QTR_ASSIGN_OR_RETURN(*position, context.Locate(context.Text(option)));
   }
+  spec.under = globs(kUnderFilter, "under");
   context.filter = Filter(context.definitions(), std::move(spec));
-  return absl::OkStatus();
+  return context.filter.spec().under.empty() ? absl::OkStatus() : PrepareUnder(context);
 }
 
 void NoteLosses(const TraceReader& trace, TableSink& sink) {
@@ -134,6 +160,12 @@ void NoteLosses(const TraceReader& trace, TableSink& sink) {
 }
 
 }  // namespace
+
+const Lines& CommandContext::lines() const {
+  const Lines& made = MakeLines(*this);
+  if (!std::exchange(has_noted_lines, true) && !made.note().empty()) sink.Note(made.note());
+  return made;
+}
 
 bool CommandContext::Has(std::string_view option) const {
   return GivenValue(*this, option) != nullptr;
@@ -168,13 +200,14 @@ absl::StatusOr<HeapGraph> CommandContext::HeapAt(uint64_t position) {
   if (!trace().losses().complete) {
     sink.Note(absl::StrCat("Some objects' deaths are unknown. ", kLowerBounds));
   }
-  return qtrtrace::HeapAt(trace(), position, progress, &cache);
+  return qtrtrace::HeapAt(trace(), position, progress, &cache, MarksOf(*this));
 }
 
 absl::StatusOr<ReplayTotals> CommandContext::Replay(std::span<ReplayObserver* const> observers,
                                                     ReplayOptions options) {
   options.progress = progress;
   options.cache = &cache;
+  options.marks = MarksOf(*this);
   QTR_ASSIGN_OR_RETURN(const ReplayTotals totals, qtrtrace::Replay(trace(), observers, options));
   const auto note = [&](uint64_t count, const char* what) {
     if (count != 0) sink.Note(absl::StrCat(what, ": ", count, "."));
@@ -200,10 +233,14 @@ CommandRegistration::CommandRegistration(Command command) {
   };
   add(kTypeFilter, "type", OptionType::kTexts, "Only these types; a glob, such as 'java.util.*'");
   add(kSiteFilter, "site", OptionType::kTexts, "Only these allocation sites; a glob");
+  add(kUnderFilter, "under", OptionType::kTexts,
+      "Only what is allocated in or below these frames; a glob, such as 'com.acme.App.quote'");
   add(kThreadFilter, "thread", OptionType::kTexts, "Only threads with these names; a glob");
   add(kTimeFilter, "since", OptionType::kText,
       "Only from this moment on: " + std::string(kMomentSyntax));
   add(kTimeFilter, "until", OptionType::kText, "Only before this moment");
+  add(kAppOption, "app", OptionType::kTexts,
+      "Your own classes, for `line`; a glob, such as 'com.acme.*' (default: a guess)");
   const std::string name = command.name;
   Registry().emplace(name, std::move(command));
 }

@@ -17,6 +17,10 @@ bool MatchesAny(std::span<const std::string> globs, const std::string& text) {
          });
 }
 
+bool MatchesFrame(std::span<const std::string> globs, const std::string& frame) {
+  return MatchesAny(globs, frame) || MatchesAny(globs, frame.substr(0, frame.find_last_of(":@")));
+}
+
 Filter::Filter(const Definitions& definitions, Spec spec) : spec_(std::move(spec)) {
   const Names names(definitions);
   std::vector<bool> types;
@@ -24,6 +28,7 @@ Filter::Filter(const Definitions& definitions, Spec spec) : spec_(std::move(spec
   for (uint32_t site = 0; site < definitions.sites.size(); ++site) {
     sites_.push_back(types[definitions.sites[site].type] &&
                      (spec_.sites.empty() || MatchesAny(spec_.sites, names.Site(site))));
+    under_sites_.push_back(spec_.under.empty() || MatchesFrame(spec_.under, names.Site(site)));
   }
   for (const Thread& thread : definitions.threads) {
     threads_.push_back(MatchesAny(spec_.threads, thread.name));

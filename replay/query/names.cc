@@ -41,6 +41,11 @@ std::string Names::Site(uint32_t site) const {
   return defined.origin == Origin::kDiscovered ? "(made by the VM)" : "(unknown)";
 }
 
+std::string Names::Frame(const CallSite& frame) const {
+  return frame.line != 0 ? absl::StrCat(Method(frame.method), ":", frame.line)
+                         : Method(frame.method);
+}
+
 std::string Names::Slot(uint32_t holder_type, ObjectId holder, uint32_t slot) const {
   if (slot == HeapGraph::kClassSlot) return "(class)";
   if (holder_type == kNoIndex) return absl::StrCat("(slot ", slot, ")");

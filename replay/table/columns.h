@@ -18,4 +18,13 @@ inline Column PercentColumn(std::string name) {
   return {std::move(name), ColumnType::kReal, Unit::kPercent};
 }
 
+inline Column Minor(Column column) {
+  column.need = Need::kMinor;
+  return column;
+}
+inline Column Vital(Column column) {
+  column.need = Need::kVital;
+  return column;
+}
+
 }  // namespace qtrtrace

@@ -96,9 +96,10 @@ absl::Status WriteWarnings(const CommandContext& context, const ReplayTotals& to
 }
 
 absl::Status WriteReport(CommandContext& context, std::ostream& out) {
-  const Grouping all(context.definitions(), "all");
-  const Grouping types(context.definitions(), "type");
-  const Grouping sites(context.definitions(), "site");
+  Grouping all(context, "all");
+  Grouping types(context, "type");
+  Grouping sites(context, "site");
+  Grouping whole_sites(context, "site", /*merges_lines=*/true);
   Profiler profiler(context, /*position=*/0);
   AllocatingFrames* const frames = profiler.frames();
   PeakFinder peak;
@@ -107,7 +108,7 @@ absl::Status WriteReport(CommandContext& context, std::ostream& out) {
   Survival survival(context, all, Clock());
   Survival survival_by_type(context, types, Clock());
   QTR_ASSIGN_OR_RETURN(LeakFinder leaks,
-                       LeakFinder::Create(context, sites, LeakFinder::kDefaultMinGrowth));
+                       LeakFinder::Create(context, whole_sites, LeakFinder::kDefaultMinGrowth));
   std::vector<ReplayObserver*> observers = {
       &profiler, &peak, &by_site, &timeline, &survival, &survival_by_type, &leaks};
   if (frames != nullptr) observers.insert(observers.begin(), frames);

@@ -135,7 +135,7 @@ const CommandRegistration kDumpCommand({
                  .type = OptionType::kInteger,
                  .help = "Only events that name the object with this id"},
                 {.name = "limit", .type = OptionType::kInteger, .help = "Stop after so many rows"}},
-    .filters = kObjectFilters,
+    .filters = kEventFilters,
     .run = RunDump,
 });
 

@@ -45,13 +45,12 @@ absl::Status WriteHeapObjects(const HeapGraph& heap, CommandContext& context) {
   return table.Finish();
 }
 
-absl::Status WriteHeapGroups(const HeapGraph& heap, CommandContext& context) {
-  const Grouping grouping(context.definitions(), context.Text("by"));
+absl::Status WriteHeapGroups(const HeapGraph& heap, Grouping& grouping, CommandContext& context) {
   std::vector<uint32_t> groups;
-  std::vector<Amount> live(grouping.size());
+  std::vector<Amount> live;
   for (const Object& object : heap.objects) {
-    groups.push_back(context.filter.Has(object) ? grouping.Of(object.site) : kNoIndex);
-    if (groups.back() != kNoIndex) live[groups.back()].Add(object.size);
+    groups.push_back(context.filter.Has(object) ? grouping.Of(object) : kNoIndex);
+    if (groups.back() != kNoIndex) grouping.RowOf(object, live).Add(object.size);
   }
   const std::vector<uint64_t> retained =
       DominatorTree(heap).RetainedByGroup(groups, grouping.size());
@@ -72,9 +71,10 @@ absl::Status WriteHeapGroups(const HeapGraph& heap, CommandContext& context) {
 
 absl::Status RunHeap(CommandContext& context) {
   QTR_ASSIGN_OR_RETURN(const uint64_t position, context.Locate(context.Text("at")));
+  std::optional<Grouping> grouping;
+  if (context.Text("by") != "object") grouping.emplace(context, context.Text("by"));
   QTR_ASSIGN_OR_RETURN(const HeapGraph heap, context.HeapAt(position));
-  return context.Text("by") == "object" ? WriteHeapObjects(heap, context)
-                                        : WriteHeapGroups(heap, context);
+  return grouping ? WriteHeapGroups(heap, *grouping, context) : WriteHeapObjects(heap, context);
 }
 
 const CommandRegistration kHeapCommand({
@@ -85,7 +85,8 @@ const CommandRegistration kHeapCommand({
                    "of a shortest path from a root; `why` gives the whole path. A group retains "
                    "what any one of its objects does.",
     .options = {AtOption("The moment", std::string("peak")),
-                ByOption("What a row stands for", {"object", "type", "site", "package", "all"}),
+                ByOption("What a row stands for",
+                         {"object", "type", "site", "line", "package", "all"}),
                 RowLimit::option()},
     .filters = kObjectFilters,
     .run = RunHeap,

@@ -73,7 +73,7 @@ std::pair<uint32_t, std::string> TypicalPath(std::span<const uint32_t> nodes,
 }
 
 absl::Status RunLeaks(CommandContext& context) {
-  const Grouping sites(context.definitions(), "site");
+  Grouping sites(context, "site", /*merges_lines=*/true);
   QTR_ASSIGN_OR_RETURN(LeakFinder finder,
                        LeakFinder::Create(context, sites, context.Integer("min_growth")));
   QTR_RETURN_IF_ERROR(context.Replay(finder, {.stops = {finder.stop()}}).status());
@@ -100,7 +100,7 @@ const CommandRegistration kLeaksCommand({
 
 }  // namespace
 
-absl::StatusOr<LeakFinder> LeakFinder::Create(CommandContext& context, const Grouping& sites,
+absl::StatusOr<LeakFinder> LeakFinder::Create(CommandContext& context, Grouping& sites,
                                               uint64_t min_growth) {
   const uint64_t until = std::min(context.filter.spec().until, context.trace().event_count());
   const uint64_t from = std::min(context.filter.spec().from, until);
@@ -132,7 +132,7 @@ absl::Status LeakFinder::OnBirths(std::span<const Object> births) {
       start_events_.push_back(object.birth.event);
     }
     if (Includes(object)) {
-      changes_.AddBirth(object.birth.event, {sites_.Of(object.site), object.size});
+      changes_.AddBirth(object.birth.event, {sites_.Of(object), object.size});
     }
   }
   return absl::OkStatus();
@@ -141,7 +141,7 @@ absl::Status LeakFinder::OnBirths(std::span<const Object> births) {
 absl::Status LeakFinder::OnDeaths(std::span<const Death> deaths) {
   for (const Death& death : deaths) {
     if (!death.lasts && Includes(death.object)) {
-      changes_.AddDeath(death.at.event, {sites_.Of(death.object.site), death.object.size});
+      changes_.AddDeath(death.at.event, {sites_.Of(death.object), death.object.size});
     }
   }
   return absl::OkStatus();
@@ -200,7 +200,7 @@ void LeakFinder::Explain(std::vector<Suspect>& suspects) const {
   std::vector<uint64_t> gained_bytes(suspects.size());
   for (uint32_t node = 0; node < heap_.objects.size(); ++node) {
     const Object& object = heap_.objects[node];
-    const uint32_t i = suspect_of[sites_.Of(object.site)];
+    const uint32_t i = suspect_of[sites_.Of(object)];
     if (i == kNoIndex || !Includes(object)) continue;
     suspects[i].live.Add(object.size);
     if (object.birth.bytes <= suspects[i].since || collectable[node]) continue;

@@ -22,7 +22,7 @@ class LeakFinder final : public ReplayObserver {
   static constexpr int64_t kDefaultMinGrowth = 64 << 10;
 
   // The filter's time range is the stretch of the run to judge, not a limit on births.
-  static absl::StatusOr<LeakFinder> Create(CommandContext& context, const Grouping& sites,
+  static absl::StatusOr<LeakFinder> Create(CommandContext& context, Grouping& sites,
                                            uint64_t min_growth);
 
   // The replay must stop here.
@@ -55,7 +55,7 @@ class LeakFinder final : public ReplayObserver {
     uint64_t low = 0;  // In the current window.
   };
 
-  LeakFinder(const CommandContext& context, const Grouping& sites, uint64_t min_growth)
+  LeakFinder(const CommandContext& context, Grouping& sites, uint64_t min_growth)
       : context_(context), sites_(sites), min_growth_(min_growth), levels_(sites.size()) {}
 
   bool Includes(const Object& object) const {
@@ -66,7 +66,7 @@ class LeakFinder final : public ReplayObserver {
   void Explain(std::vector<Suspect>& suspects) const;
 
   const CommandContext& context_;
-  const Grouping& sites_;
+  Grouping& sites_;
   uint64_t min_growth_;
   std::vector<uint64_t> window_starts_;  // On the bytes clock.
   uint64_t stop_ = 0;

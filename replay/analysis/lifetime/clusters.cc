@@ -40,6 +40,9 @@ struct Cluster {
   Amount members;
   Demise demise;
   uint32_t key_site = 0;
+  StackMark key_callers = 0;  // Known only to the part that has the key itself.
+
+  Object Key() const { return {.site = key_site, .callers = key_callers}; }
 };
 
 Demise DemiseOf(const Death& death) {
@@ -56,7 +59,7 @@ class ClusterFinder : public ReplayObserver {
   explicit ClusterFinder(const CommandContext& context)
       : context_(context),
         names_(context.definitions()),
-        sites_(context.definitions(), "site"),
+        sites_(context, context.Text("by")),
         min_objects_(context.Integer("min_objects")) {}
 
   Hooks hooks() const override {
@@ -77,6 +80,7 @@ class ClusterFinder : public ReplayObserver {
       if (parts_.empty() || parts_.back().key != death.key) {
         parts_.push_back({death.key, death.at.event, {}, DemiseOf(death), death.key_site});
       }
+      if (death.object.id == death.key) parts_.back().key_callers = death.object.callers;
       parts_.back().members.Add(death.object.size);
       parts_.back().demise.cyclic |= death.in_cycle;
     }
@@ -95,9 +99,12 @@ class ClusterFinder : public ReplayObserver {
         Cluster& cluster = *first;
         for (++first; first != last && first->key == cluster.key; ++first) {
           cluster.members += first->members;
+          cluster.key_callers |= first->key_callers;
           cluster.demise.cyclic |= first->demise.cyclic;
         }
-        if (cluster.members.objects >= min_objects_) OnCluster(cluster);
+        if (cluster.members.objects >= min_objects_ && context_.filter.IsUnder(cluster.Key())) {
+          OnCluster(cluster, sites_.Of(cluster.Key()));
+        }
       }
     }
     parts_.clear();
@@ -105,14 +112,12 @@ class ClusterFinder : public ReplayObserver {
   }
 
  protected:
-  virtual void OnCluster(const Cluster& cluster) = 0;
+  virtual void OnCluster(const Cluster& cluster, uint32_t group) = 0;
   virtual absl::Status status() const { return absl::OkStatus(); }
 
   TableSchema Schema(std::vector<Column> figures) const {
-    figures.insert(figures.end(), {NameColumn("cause"),
-                                   {"cyclic", ColumnType::kBool},
-                                   NameColumn("field"),
-                                   NameColumn("death_site")});
+    figures.insert(figures.end(), {Vital(NameColumn("cause")), Minor({"cyclic", ColumnType::kBool}),
+                                   NameColumn("field"), NameColumn("death_site")});
     return sites_.Schema(std::move(figures));
   }
 
@@ -136,7 +141,7 @@ class ClusterFinder : public ReplayObserver {
  private:
   const CommandContext& context_;
   const Names names_;
-  const Grouping sites_;
+  Grouping sites_;
   const uint64_t min_objects_;
   std::vector<Cluster> parts_;
   Amount survivors_;
@@ -146,15 +151,17 @@ class ClusterLister final : public ClusterFinder {
  public:
   explicit ClusterLister(const CommandContext& context)
       : ClusterFinder(context),
-        table_(Schema({IntegerColumn("key"), IntegerColumn("death"), CountColumn("objects"),
+        table_(Schema({Vital(IntegerColumn("key")), IntegerColumn("death"), CountColumn("objects"),
                        BytesColumn("bytes")}),
                context.sink) {}
 
   absl::Status Finish() { return table_.Finish(); }
 
  private:
-  void OnCluster(const Cluster& cluster) override {
-    sites().AddNames(sites().Of(cluster.key_site), table_);
+  void OnCluster(const Cluster& cluster, uint32_t group) override {
+    SharedLine line;
+    line.Add(sites().lines()->Of(cluster.Key()));
+    sites().AddNames(group, line, table_);
     for (const uint64_t figure :
          {cluster.key, cluster.event, cluster.members.objects, cluster.members.bytes}) {
       table_.Add(figure);
@@ -178,14 +185,16 @@ class ClusterCounter final : public ClusterFinder {
         [](uint32_t /*i*/) { return true; });
     RowLimit::Of(context()).Apply(order, context().sink);
 
-    TableBuilder table(Schema({CountColumn("clusters"), CountColumn("objects"),
-                               BytesColumn("bytes"), CountColumn("largest"), IntegerColumn("key")}),
-                       context().sink);
+    TableBuilder table(
+        Schema({CountColumn("clusters"), CountColumn("objects"), Vital(BytesColumn("bytes")),
+                Minor(CountColumn("largest")), Minor(IntegerColumn("key"))}),
+        context().sink);
     constexpr std::nullopt_t kNull = std::nullopt;
     for (const uint32_t i : order) {
       if (i == kinds_.size()) {
-        table.AddRow(kNull, kNull, 1, survivors().objects, survivors().bytes, survivors().objects,
-                     kNull, "end", kNull, kNull, kNull);
+        for (size_t n = sites().Schema({}).columns.size(); n > 0; --n) table.Add(kNull);
+        table.AddRow(1, survivors().objects, survivors().bytes, survivors().objects, kNull, "end",
+                     kNull, kNull, kNull);
         continue;
       }
       const auto& [group, demise] = numbers_.pairs()[i];
@@ -208,8 +217,8 @@ class ClusterCounter final : public ClusterFinder {
     ObjectId key = 0;  // Of the largest.
   };
 
-  void OnCluster(const Cluster& cluster) override {
-    const uint32_t number = numbers_.Number(sites().Of(cluster.key_site), cluster.demise);
+  void OnCluster(const Cluster& cluster, uint32_t group) override {
+    const uint32_t number = numbers_.Number(group, cluster.demise);
     if (number == kinds_.size()) kinds_.emplace_back();
     Kind& kind = kinds_[number];
     ++kind.clusters;
@@ -236,11 +245,14 @@ const CommandRegistration kClustersCommand({
     .summary = "Objects that die together, and what makes them",
     .description =
         "A cluster dies when one event cuts off its key object. A row sums the clusters whose keys "
-        "have one `site` and `type` and died the same way; `key` is that of the `largest`. The "
+        "have one `line`, `site` and `type` and died the same way; `key` is that of the `largest`. "
+        "The "
         "`cause` is frame, field, element, static or root, and `end` for what outlived the trace. "
         "Reference counting would not free a `cyclic` cluster. `death_site` needs a trace with "
-        "calls. Filters apply to the key's type and site, and to the thread and time of death.",
-    .options = {RowLimit::option(),
+        "calls. Filters apply to the key's type, site and stack, and to the thread and time of "
+        "death.",
+    .options = {ByOption("What the keys of a row have in common", {"site", "line"}),
+                RowLimit::option(),
                 {.name = "each",
                  .type = OptionType::kFlag,
                  .help = "List every cluster, in order of death"},

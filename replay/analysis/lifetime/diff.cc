@@ -40,8 +40,9 @@ std::string WithoutRunDetails(std::string name) {
   return name;
 }
 
-absl::Status RunCensus(CommandContext& context) {
-  const Grouping grouping(context.definitions(), context.Text("by") == "type" ? "type" : "site");
+absl::Status RunCensus(CommandContext& context, bool merges_lines) {
+  const std::string by = context.Text("by");
+  Grouping grouping(context, by == "method" ? "site" : by, merges_lines || by == "method");
   Demographics demographics(context, grouping, {});
   QTR_RETURN_IF_ERROR(context.Replay(demographics).status());
   return demographics.Write({}, context.sink);
@@ -49,9 +50,9 @@ absl::Status RunCensus(CommandContext& context) {
 
 // The two traces' tables, which are made side by side.
 absl::StatusOr<std::array<Table, 2>> CountBoth(const CommandContext& context,
-                                               const TraceReader& other) {
+                                               const TraceReader& other, bool merges_lines) {
   Command census = *FindCommand("diff");
-  census.run = RunCensus;
+  census.run = [=](CommandContext& one) { return RunCensus(one, merges_lines); };
   std::array<Table, 2> tables;
   std::atomic<bool> cancelled = false;
   std::atomic<double> second_done = 0;
@@ -74,12 +75,16 @@ absl::StatusOr<std::array<Table, 2>> CountBoth(const CommandContext& context,
   return tables;
 }
 
-void AddRun(const Table& table, size_t side, std::span<const std::string> keys,
+void AddRun(const Table& table, size_t side, std::span<const std::string> keys, bool merges_lines,
             Comparison& comparison) {
   for (size_t row = 0; row < table.rows(); ++row) {
     std::vector<std::string> names;
     for (const std::string& key : keys) {
-      std::string_view name = *table.Get<std::string_view>(row, key == "type" ? key : "site");
+      std::string_view name =
+          table
+              .Get<std::string_view>(
+                  row, key == "method" || (merges_lines && key == "line") ? "site" : key)
+              .value_or("");
       if (key == "method") name = name.substr(0, name.find_last_of(":@"));
       names.push_back(WithoutRunDetails(std::string(name)));
     }
@@ -94,12 +99,24 @@ absl::Status RunDiff(CommandContext& context) {
   QTR_ASSIGN_OR_RETURN(const std::unique_ptr<TraceReader> other,
                        TraceReader::Open(context.Text("other")));
   std::vector<std::string> keys = {context.Text("by")};
-  if (keys.front() != "type") keys.emplace_back("type");
+  if (keys.front() == "site" || keys.front() == "method") keys.emplace_back("type");
+  if (keys.front() == "site") keys.insert(keys.begin(), "line");
+  const bool has_stacks = context.definitions().run->has_stacks;
+  const bool other_has_stacks = other->definitions().run->has_stacks;
+  if (context.Text("by") == "line" && has_stacks != other_has_stacks) {
+    return absl::FailedPreconditionError(
+        "only one of the traces has stacks, so their lines differ; compare --by site");
+  }
+  const bool merges_lines = context.Text("by") == "site" && !(has_stacks && other_has_stacks);
   Comparison comparison;
-  QTR_ASSIGN_OR_RETURN(const auto tables, CountBoth(context, *other));
-  for (size_t side = 0; side < tables.size(); ++side) AddRun(tables[side], side, keys, comparison);
+  QTR_ASSIGN_OR_RETURN(const auto tables, CountBoth(context, *other, merges_lines));
+  for (size_t side = 0; side < tables.size(); ++side)
+    AddRun(tables[side], side, keys, merges_lines, comparison);
   // The first trace's losses have been noted already.
+  const bool has_lines = context.Text("by") == "line" || (keys.front() == "line" && !merges_lines);
+  const std::string guess = has_lines ? context.lines().note() : "";
   for (const std::string& note : tables[1].notes()) {
+    if (note == guess) continue;
     context.sink.Note(other->path().filename().string() + ": " + note);
   }
 
@@ -118,11 +135,12 @@ absl::Status RunDiff(CommandContext& context) {
   RowLimit::Of(context).Apply(order, context.sink);
 
   TableSchema schema;
-  for (const std::string& key : keys) schema.columns.push_back(NameColumn(key));
+  for (const std::string& key : keys) schema.columns.push_back(Vital(NameColumn(key)));
   for (const std::string figure : kComparedFigures) {
     const Unit unit = figure == "objects" ? Unit::kCount : Unit::kBytes;
-    schema.columns.push_back(IntegerColumn(figure, unit));
-    schema.columns.push_back(IntegerColumn(figure + "_change", unit));
+    schema.columns.push_back(Minor(IntegerColumn(figure, unit)));
+    const Column change_column = IntegerColumn(figure + "_change", unit);
+    schema.columns.push_back(figure == "bytes" ? Vital(change_column) : change_column);
   }
   TableBuilder table(std::move(schema), context.sink);
   for (const uint32_t row : order) {
@@ -147,7 +165,7 @@ const CommandRegistration kDiffCommand({
                  .help = "The trace of the second run",
                  .required = true,
                  .positional = true},
-                ByOption("What a row stands for", {"site", "method", "type"}),
+                ByOption("What a row stands for", {"site", "line", "method", "type"}),
                 RowLimit::option()},
     .filters = kObjectFilters,
     .run = RunDiff,

@@ -15,8 +15,7 @@ namespace {
 
 class DragMeter final : public ReplayObserver {
  public:
-  DragMeter(const Filter& filter, const Grouping& grouping)
-      : filter_(filter), grouping_(grouping), rows_(grouping.size()) {}
+  DragMeter(const Filter& filter, Grouping& grouping) : filter_(filter), grouping_(grouping) {}
 
   Hooks hooks() const override {
     return {.events = kBirthKinds | KindMask({EventKind::kFieldStore, EventKind::kElementStore,
@@ -42,7 +41,7 @@ class DragMeter final : public ReplayObserver {
       if (!filter_.Has(object) || death.fate == Fate::kUnknown) continue;
       const uint64_t last_use = std::min(last_uses_[object.index], death.at.bytes);
       const auto size = static_cast<double>(object.size);
-      Row& row = rows_[grouping_.Of(object.site)];
+      Row& row = grouping_.RowOf(object, rows_);
       row.allocated.Add(object.size);
       row.drag += size * static_cast<double>(death.at.bytes - last_use);
       row.footprint += size * static_cast<double>(death.at.bytes - object.birth.bytes);
@@ -54,13 +53,11 @@ class DragMeter final : public ReplayObserver {
     std::vector<uint32_t> order =
         Rank(rows_.size(), [&](uint32_t group) { return rows_[group].drag; });
     limit.Apply(order, sink);
-    TableBuilder table(grouping_.Schema({CountColumn("objects"),
-                                         BytesColumn("bytes"),
-                                         BytesColumn("wasted_bytes"),
-                                         BytesColumn("mean_drag"),
-                                         PercentColumn("idle"),
-                                         {"drag", ColumnType::kReal}}),
-                       sink);
+    TableBuilder table(
+        grouping_.Schema({CountColumn("objects"), BytesColumn("bytes"),
+                          Vital(BytesColumn("wasted_bytes")), BytesColumn("mean_drag"),
+                          PercentColumn("idle"), Minor({"drag", ColumnType::kReal})}),
+        sink);
     for (const uint32_t group : order) {
       const Row& row = rows_[group];
       const auto divided_by = [&](uint64_t bytes) {
@@ -81,7 +78,7 @@ class DragMeter final : public ReplayObserver {
   };
 
   const Filter& filter_;
-  const Grouping& grouping_;
+  Grouping& grouping_;
   const ReplayState* state_ = nullptr;
   uint64_t allocated_ = 0;
   GrowingArray<uint64_t> last_uses_;
@@ -90,7 +87,7 @@ class DragMeter final : public ReplayObserver {
 
 absl::Status RunDrag(CommandContext& context) {
   QTR_RETURN_IF_ERROR(context.Require(Detail::kUses, "drag"));
-  const Grouping grouping(context.definitions(), context.Text("by"));
+  Grouping grouping(context, context.Text("by"));
   DragMeter meter(context.filter, grouping);
   QTR_RETURN_IF_ERROR(context.Replay(meter).status());
   return meter.Write(RowLimit::Of(context), context.sink);
@@ -104,7 +101,8 @@ const CommandRegistration kDragCommand({
         "use and its death or the end of the trace. `wasted_bytes` is the drag averaged over the "
         "run, `mean_drag` averaged over the bytes allocated here, and `idle` its share of their "
         "whole lives. Needs a trace recorded with --detail uses.",
-    .options = {ByOption("What a row stands for", {"site", "type", "package"}), RowLimit::option()},
+    .options = {ByOption("What a row stands for", {"site", "line", "type", "package"}),
+                RowLimit::option()},
     .filters = kObjectFilters,
     .run = RunDrag,
 });

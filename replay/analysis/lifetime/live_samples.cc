@@ -5,8 +5,7 @@
 
 namespace qtrtrace {
 
-LiveSamples::LiveSamples(std::vector<uint64_t> moments, uint32_t group_count)
-    : moments_(std::move(moments)), changes_(group_count) {}
+LiveSamples::LiveSamples(std::vector<uint64_t> moments) : moments_(std::move(moments)) {}
 
 void LiveSamples::AddSpanning(uint32_t group, uint64_t born, uint64_t died, uint64_t size) {
   const size_t first = std::ranges::lower_bound(moments_, born) - moments_.begin();
@@ -14,6 +13,7 @@ void LiveSamples::AddSpanning(uint32_t group, uint64_t born, uint64_t died, uint
   gap_first_ = end == 0 ? 0 : moments_[end - 1] + 1;
   gap_last_ = end == moments_.size() ? UINT64_MAX : moments_[end];
   if (first >= end) return;
+  if (group >= changes_.size()) changes_.resize(size_t{group} + 1);
   std::vector<Amount>& changes = changes_[group];
   changes.resize(moments_.size() + 1);
   changes[first].Add(size);
@@ -22,8 +22,8 @@ void LiveSamples::AddSpanning(uint32_t group, uint64_t born, uint64_t died, uint
 }
 
 std::vector<Amount> LiveSamples::Of(uint32_t group) const {
+  if (group >= changes_.size() || changes_[group].empty()) return {};
   std::vector<Amount> live = changes_[group];
-  if (live.empty()) return live;
   live.pop_back();
   for (size_t i = 1; i < live.size(); ++i) live[i] += live[i - 1];
   return live;

@@ -13,7 +13,7 @@ class LiveSamples {
  public:
   LiveSamples() = default;
   // The moments are rising values of one counter.
-  LiveSamples(std::vector<uint64_t> moments, uint32_t group_count);
+  explicit LiveSamples(std::vector<uint64_t> moments);
 
   // The object counts at the moments from `born` on and before `died`.
   void Add(uint32_t group, uint64_t born, uint64_t died, uint64_t size) {

@@ -36,7 +36,7 @@ std::string Sparkline(std::vector<uint64_t> bars, size_t width) {
 }
 
 absl::Status RunDemographics(CommandContext& context, std::string_view by) {
-  const Grouping grouping(context.definitions(), by);
+  Grouping grouping(context, by, by == "site" && context.Flag("merge_callers"));
   Demographics::Options options;
   QTR_ASSIGN_OR_RETURN(options.clock, Clock::Of(context));
   std::vector<ReplayObserver*> observers;
@@ -65,9 +65,11 @@ const CommandRegistration kSitesCommand({
     .name = "sites",
     .summary = "How much each allocation site allocates, and how long it lives",
     .description = std::string(kDemographicsHelp) +
-                   " A site in the JDK then has a row for each `caller`, the nearest method of the "
-                   "application.",
-    .options = {RowLimit::option(),
+                   " `line` is the nearest frame of your own code. A site elsewhere has a row for "
+                   "each line that leads to it, and in a trace with calls for each `caller`, the "
+                   "nearest method outside the JDK.",
+    .options = {ByOption("What a row stands for", {"site", "line"}),
+                RowLimit::option(),
                 Clock::option(),
                 {.name = "library",
                  .type = OptionType::kTexts,
@@ -77,7 +79,7 @@ const CommandRegistration kSitesCommand({
                  .type = OptionType::kFlag,
                  .help = "One row a site, whoever called it"}},
     .filters = kObjectFilters,
-    .run = [](CommandContext& context) { return RunDemographics(context, "site"); },
+    .run = [](CommandContext& context) { return RunDemographics(context, context.Text("by")); },
 });
 
 const CommandRegistration kTypesCommand({
@@ -91,7 +93,7 @@ const CommandRegistration kTypesCommand({
 
 }  // namespace
 
-Demographics::Demographics(const CommandContext& context, const Grouping& grouping, Options options)
+Demographics::Demographics(const CommandContext& context, Grouping& grouping, Options options)
     : definitions_(context.definitions()),
       filter_(context.filter),
       grouping_(grouping),
@@ -104,8 +106,9 @@ uint32_t Demographics::RowOf(const Object& object) {
     caller = options_.frames->Of(object).application_method;
     if (caller == definitions_.sites[object.site].method) caller = kNoIndex;
   }
-  const uint32_t row = keys_.Number(grouping_.Of(object.site), caller);
+  const uint32_t row = keys_.Number(grouping_.Of(object), caller);
   if (row == rows_.size()) rows_.emplace_back();
+  if (const Lines* lines = grouping_.lines()) rows_[row].line.Add(lines->Of(object));
   return row;
 }
 
@@ -156,19 +159,23 @@ absl::Status Demographics::Write(RowLimit limit, TableSink& sink) const {
   }
 
   const Unit time = options_.clock.unit();
-  std::vector<Column> columns = {CountColumn("objects"),          BytesColumn("bytes"),
-                                 BytesColumn("peak_live_bytes"),  CountColumn("survivors"),
-                                 IntegerColumn("life_p50", time), IntegerColumn("life_p90", time),
-                                 IntegerColumn("life_p99", time), {"histogram", ColumnType::kText}};
+  std::vector<Column> columns = {CountColumn("objects"),
+                                 Vital(BytesColumn("bytes")),
+                                 BytesColumn("peak_live_bytes"),
+                                 CountColumn("survivors"),
+                                 IntegerColumn("life_p50", time),
+                                 Minor(IntegerColumn("life_p90", time)),
+                                 Minor(IntegerColumn("life_p99", time)),
+                                 {"histogram", ColumnType::kText}};
   if (is_cut_) columns.push_back(CountColumn("unknown"));
   if (options_.frames != nullptr) columns.push_back(PercentColumn("escaping"));
-  if (options_.by_caller) columns.push_back(NameColumn("caller"));
+  if (options_.by_caller) columns.push_back(Vital(NameColumn("caller")));
   TableBuilder table(grouping_.Schema(std::move(columns)), sink);
   const Names names(definitions_);
   for (const uint32_t number : order) {
     const Row& row = rows_[number];
     const auto [group, caller] = keys_.pairs()[number];
-    grouping_.AddNames(group, table);
+    grouping_.AddNames(group, row.line, table);
     for (const uint64_t figure :
          {row.allocated.objects, row.allocated.bytes, row.peak_live_bytes}) {
       table.Add(figure);

@@ -26,7 +26,7 @@ class Demographics final : public ReplayObserver {
     bool by_caller = false;  // Splits a library's sites by the nearest application method.
   };
 
-  Demographics(const CommandContext& context, const Grouping& grouping, Options options);
+  Demographics(const CommandContext& context, Grouping& grouping, Options options);
 
   void OnStart(const ReplayState& state) override { options_.clock.Start(state); }
   absl::Status OnBirths(std::span<const Object> births) override;
@@ -43,6 +43,7 @@ class Demographics final : public ReplayObserver {
     uint64_t survivors = 0;
     uint64_t unknown = 0;
     uint64_t escaped = 0;
+    SharedLine line;
     LogHistogram lifetimes;
   };
   struct Change {
@@ -57,7 +58,7 @@ class Demographics final : public ReplayObserver {
 
   const Definitions& definitions_;
   const Filter& filter_;
-  const Grouping& grouping_;
+  Grouping& grouping_;
   Options options_;
   bool is_cut_;
   PairNumbering<uint32_t> keys_;  // Of the rows: a group and a caller.

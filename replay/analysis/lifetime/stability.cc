@@ -139,7 +139,7 @@ const CommandRegistration kStabilityCommand({
         "otherwise unstable. Filters apply to the holder's type and site, and to the store's "
         "thread and time.",
     .options = {RowLimit::option()},
-    .filters = kObjectFilters,
+    .filters = kEventFilters,
     .run = RunStability,
 });
 

@@ -15,7 +15,7 @@ constexpr size_t kFirstByteAgeWidth = 4;
 
 absl::Status RunSurvival(CommandContext& context) {
   QTR_ASSIGN_OR_RETURN(const Clock clock, Clock::Of(context));
-  const Grouping grouping(context.definitions(), context.Text("by"));
+  Grouping grouping(context, context.Text("by"));
   Survival survival(context, grouping, clock);
   QTR_RETURN_IF_ERROR(context.Replay(survival).status());
   return survival.Write(GroupLimit(context), context.sink);
@@ -27,7 +27,7 @@ const CommandRegistration kSurvivalCommand({
     .description = "A row for each power of two. `objects` and `bytes` died before `age`, but not "
                    "before the previous row's. The surviving shares reached `age` or outlived the "
                    "trace. Objects that are older than the trace are left out.",
-    .options = {ByOption("What to give a curve for", {"all", "type", "site", "package"}),
+    .options = {ByOption("What to give a curve for", {"all", "type", "site", "line", "package"}),
                 GroupLimitOption(), Clock::option()},
     .filters = kObjectFilters,
     .run = RunSurvival,
@@ -35,19 +35,18 @@ const CommandRegistration kSurvivalCommand({
 
 }  // namespace
 
-Survival::Survival(const CommandContext& context, const Grouping& grouping, Clock clock)
+Survival::Survival(const CommandContext& context, Grouping& grouping, Clock clock)
     : definitions_(context.definitions()),
       filter_(context.filter),
       grouping_(grouping),
       clock_(clock),
-      is_cut_(!context.trace().losses().complete),
-      curves_(grouping.size()) {}
+      is_cut_(!context.trace().losses().complete) {}
 
 absl::Status Survival::OnDeaths(std::span<const Death> deaths) {
   for (const Death& death : deaths) {
     const Object& object = death.object;
     if (!filter_.Has(object) || IsInitial(definitions_, object)) continue;
-    Curve& curve = curves_[grouping_.Of(object.site)];
+    Curve& curve = grouping_.RowOf(object, curves_);
     curve.born.Add(object.size);
     if (death.fate == Fate::kOutlived) continue;
     const size_t width = std::bit_width(clock_.Lifetime(death));
@@ -69,9 +68,9 @@ absl::Status Survival::Write(size_t group_count, TableSink& sink) const {
   size_t width_count = first_width + 1;
   for (const Curve& curve : curves_) width_count = std::max(width_count, curve.died.size());
 
-  std::vector<Column> columns = {IntegerColumn("age", clock_.unit()), CountColumn("objects"),
+  std::vector<Column> columns = {Vital(IntegerColumn("age", clock_.unit())), CountColumn("objects"),
                                  BytesColumn("bytes"), PercentColumn("surviving_objects"),
-                                 PercentColumn("surviving_bytes")};
+                                 Vital(PercentColumn("surviving_bytes"))};
   if (is_cut_) {
     columns.insert(columns.end(),
                    {PercentColumn("unknown_objects"), PercentColumn("unknown_bytes")});

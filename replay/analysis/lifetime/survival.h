@@ -14,7 +14,7 @@ namespace qtrtrace {
 // Lifetimes in powers of two: how much dies at each age, and what share is left.
 class Survival final : public ReplayObserver {
  public:
-  Survival(const CommandContext& context, const Grouping& grouping, Clock clock);
+  Survival(const CommandContext& context, Grouping& grouping, Clock clock);
 
   void OnStart(const ReplayState& state) override { clock_.Start(state); }
   absl::Status OnDeaths(std::span<const Death> deaths) override;
@@ -31,7 +31,7 @@ class Survival final : public ReplayObserver {
 
   const Definitions& definitions_;
   const Filter& filter_;
-  const Grouping& grouping_;
+  Grouping& grouping_;
   Clock clock_;
   bool is_cut_;
   std::vector<Curve> curves_;

@@ -21,7 +21,7 @@ absl::Status RunTimeline(CommandContext& context) {
         absl::StrCat("--points must be from 2 to ", kMaxTimelinePoints));
   }
   QTR_ASSIGN_OR_RETURN(const Clock clock, Clock::Of(context));
-  const Grouping grouping(context.definitions(), context.Text("by"));
+  Grouping grouping(context, context.Text("by"));
   Timeline timeline(context, grouping, clock, points);
   QTR_RETURN_IF_ERROR(context.Replay(timeline).status());
   return timeline.Write(GroupLimit(context), context.sink);
@@ -33,7 +33,7 @@ const CommandRegistration kTimelineCommand({
     .description = "A row for each group and point in time. The groups with the highest peaks are "
                    "given one by one, and the rest as `(other)`. In a cut trace, the `unknown` "
                    "columns count what may be alive as well.",
-    .options = {ByOption("What to tell apart", {"all", "type", "site", "package"}),
+    .options = {ByOption("What to tell apart", {"all", "type", "site", "line", "package"}),
                 GroupLimitOption(),
                 Clock::option(),
                 {.name = "points",
@@ -56,14 +56,14 @@ void Timeline::OnStart(const ReplayState& state) {
     moments.push_back(std::min(clock_.CounterAt(reading), end.*clock_.counter()));
   }
   moments.back() = end.*clock_.counter();
-  live_ = unknown_ = LiveSamples(std::move(moments), grouping_.size());
+  live_ = unknown_ = LiveSamples(std::move(moments));
 }
 
 absl::Status Timeline::OnDeaths(std::span<const Death> deaths) {
   for (const Death& death : deaths) {
     if (!filter_.Has(death.object)) continue;
     const Object& object = death.object;
-    const uint32_t group = grouping_.Of(object.site);
+    const uint32_t group = grouping_.Of(object);
     const uint64_t end = death.lasts ? UINT64_MAX : death.at.*clock_.counter();
     live_.Add(group, object.birth.*clock_.counter(), end, object.size);
     if (death.fate == Fate::kUnknown) unknown_.Add(group, end, UINT64_MAX, object.size);
@@ -85,8 +85,8 @@ absl::Status Timeline::Write(size_t group_count, TableSink& sink) const {
       peaks.size(), [&](uint32_t group) { return *peaks[group]; },
       [&](uint32_t group) { return peaks[group].has_value(); });
 
-  std::vector<Column> columns = {IntegerColumn("position", clock_.unit()),
-                                 CountColumn("live_objects"), BytesColumn("live_bytes")};
+  std::vector<Column> columns = {Vital(IntegerColumn("position", clock_.unit())),
+                                 CountColumn("live_objects"), Vital(BytesColumn("live_bytes"))};
   if (is_cut_) {
     columns.insert(columns.end(), {CountColumn("unknown_objects"), BytesColumn("unknown_bytes")});
   }

@@ -13,7 +13,7 @@ namespace qtrtrace {
 // The live heap at evenly spaced moments.
 class Timeline final : public ReplayObserver {
  public:
-  Timeline(const CommandContext& context, const Grouping& grouping, Clock clock, size_t points)
+  Timeline(const CommandContext& context, Grouping& grouping, Clock clock, size_t points)
       : filter_(context.filter),
         grouping_(grouping),
         clock_(clock),
@@ -28,7 +28,7 @@ class Timeline final : public ReplayObserver {
 
  private:
   const Filter& filter_;
-  const Grouping& grouping_;
+  Grouping& grouping_;
   Clock clock_;
   size_t points_;
   bool is_cut_;

@@ -17,8 +17,8 @@ uint32_t& CapacityOf(Node& node) { return node.storage.back(); }
 
 }  // namespace
 
-ObjectGraph::ObjectGraph(const Definitions& definitions)
-    : class_nodes(definitions.types.size()), sites_(definitions) {
+ObjectGraph::ObjectGraph(const Definitions& definitions, bool keeps_callers)
+    : class_nodes(definitions.types.size()), sites_(definitions), keeps_callers_(keeps_callers) {
   Reserve(0);
 }
 
@@ -42,6 +42,7 @@ void ObjectGraph::Reserve(size_t more) {
   PreferHugePages(memory, bytes);
   nodes_ = static_cast<Node*>(memory);
   node_capacity_ = capacity;
+  if (keeps_callers_) callers_.resize(capacity);
 }
 
 uint64_t ObjectGraph::EpochOf(const Node& node) const {

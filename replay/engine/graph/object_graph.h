@@ -65,7 +65,7 @@ static_assert(sizeof(Node) == 64);
 // Throws std::bad_alloc when memory runs out.
 class ObjectGraph {
  public:
-  explicit ObjectGraph(const Definitions& definitions);
+  ObjectGraph(const Definitions& definitions, bool keeps_callers);
   ObjectGraph(const ObjectGraph&) = delete;
   ObjectGraph& operator=(const ObjectGraph&) = delete;
   ~ObjectGraph();
@@ -161,7 +161,11 @@ class ObjectGraph {
     out.type = site.type;
     out.thread = node.thread;
     out.length = node.length;
+    out.callers = keeps_callers_ ? callers_[index] : 0;
   }
+
+  bool keeps_callers() const { return keeps_callers_; }
+  void SetCallers(ObjectIndex index, StackMark callers) { callers_[index] = callers; }
 
   // Slots allocated outside their nodes so far.
   uint64_t slots_allocated() const { return slots_allocated_; }
@@ -182,6 +186,8 @@ class ObjectGraph {
   SiteTable sites_;
   Node* nodes_ = nullptr;
   size_t node_capacity_ = 0;
+  const bool keeps_callers_;
+  std::vector<StackMark> callers_;  // By node, which has no room for it.
   ObjectIndex index_limit_ = 1;
   std::vector<ObjectIndex> free_;
   std::vector<ObjectIndex> removed_;

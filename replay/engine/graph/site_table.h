@@ -18,6 +18,7 @@ struct SiteFacts {
   bool is_reference_array = false;
   bool is_class = false;
   bool is_initial = false;
+  bool has_callers = false;
 };
 
 class SiteTable {
@@ -30,7 +31,8 @@ class SiteTable {
       sites_.push_back({site.type, type.base_size + definitions.run->object_alignment - 1,
                         type.element_size, static_cast<uint32_t>(type.fields.size()),
                         type.weak_slot, type.class_object, type.kind == TypeKind::kReferenceArray,
-                        type.name == "java.lang.Class", site.origin == Origin::kInitial});
+                        type.name == "java.lang.Class", site.origin == Origin::kInitial,
+                        site.origin == Origin::kAllocated});
     }
   }
 

@@ -14,6 +14,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -24,6 +25,7 @@
 #include "absl/status/statusor.h"
 #include "qtrtrace/api.h"
 #include "qtrtrace/filter.h"
+#include "qtrtrace/lines.h"
 #include "qtrtrace/progress.h"
 #include "qtrtrace/replay.h"
 #include "qtrtrace/table.h"
@@ -63,7 +65,10 @@ inline constexpr uint32_t kTypeFilter = 1;    // type
 inline constexpr uint32_t kSiteFilter = 2;    // site
 inline constexpr uint32_t kThreadFilter = 4;  // thread
 inline constexpr uint32_t kTimeFilter = 8;    // since, until
-inline constexpr uint32_t kObjectFilters = kTypeFilter | kSiteFilter | kThreadFilter | kTimeFilter;
+inline constexpr uint32_t kUnderFilter = 16;  // under
+inline constexpr uint32_t kAppOption = 32;    // app, for CommandContext::lines
+inline constexpr uint32_t kEventFilters = kTypeFilter | kSiteFilter | kThreadFilter | kTimeFilter;
+inline constexpr uint32_t kObjectFilters = kEventFilters | kUnderFilter | kAppOption;
 
 // What a running command works with.
 struct QTR_API CommandContext {
@@ -77,9 +82,14 @@ struct QTR_API CommandContext {
   ReplayCache cache;
   // Set by reading an option that the command lacks, or as another type. RunCommand returns it.
   mutable absl::Status misuse;
+  // Made by lines() or for --under. From then on, Replay and HeapAt follow the stacks.
+  mutable std::optional<Lines> known_lines;
+  mutable bool has_noted_lines = false;
 
   const TraceReader& trace() const { return *reader; }
   const Definitions& definitions() const { return reader->definitions(); }
+  // Call it before the replay whose objects' lines you want. It notes what was guessed.
+  const Lines& lines() const;
 
   bool Has(std::string_view option) const;
   // An option that was not given and has no default reads as false, 0 or empty.

@@ -15,7 +15,10 @@ namespace qtrtrace {
 // `int[]` means itself.
 QTR_API bool MatchesAny(std::span<const std::string> globs, const std::string& text);
 
-// Selects objects by type, site, thread and time of birth, with two array reads each.
+// Whether a glob matches a frame such as `App.quote:23`, with its line or without.
+QTR_API bool MatchesFrame(std::span<const std::string> globs, const std::string& frame);
+
+// Selects objects by type, site, callers, thread and time of birth, with a few array reads each.
 class QTR_API Filter {
  public:
   struct Spec {
@@ -24,6 +27,8 @@ class QTR_API Filter {
     std::vector<std::string> threads;
     uint64_t from = 0;  // Event positions: from <= position < until.
     uint64_t until = UINT64_MAX;
+    // Globs for frames. The replay needs the marks of Lines that were given the same.
+    std::vector<std::string> under;
   };
 
   Filter() = default;  // Of a trace without definitions.
@@ -32,17 +37,23 @@ class QTR_API Filter {
   const Spec& spec() const { return spec_; }
   // Whether both the site and its type match.
   bool HasSite(uint32_t site) const { return sites_[site] != 0; }
+  // Whether the allocating frame or one of its callers matches `under`.
+  bool IsUnder(const Object& object) const {
+    return (object.callers & kMarkUnder) != 0 || under_sites_[object.site] != 0;
+  }
   bool HasThread(uint32_t thread) const { return threads_[thread] != 0; }
   bool HasEvent(uint64_t position) const {
     return spec_.from <= position && position < spec_.until;
   }
   bool Has(const Object& object) const {
-    return HasSite(object.site) && HasThread(object.thread) && HasEvent(object.birth.event);
+    return HasSite(object.site) && HasThread(object.thread) && HasEvent(object.birth.event) &&
+           (spec_.under.empty() || IsUnder(object));
   }
 
  private:
   Spec spec_;
   std::vector<uint8_t> sites_;
+  std::vector<uint8_t> under_sites_;
   std::vector<uint8_t> threads_;
 };
 

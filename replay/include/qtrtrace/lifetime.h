@@ -24,6 +24,19 @@ struct Moment {
   bool operator==(const Moment&) const = default;
 };
 
+// What matters of a frame, or of all the frames of a stack: the innermost of those with the highest
+// rank, and whether any is one that a filter looks for. Lines makes marks and reads them.
+using StackMark = uint32_t;
+inline constexpr int kMarkRankShift = 29;
+inline constexpr StackMark kMarkLine = (StackMark{1} << kMarkRankShift) - 1;
+inline constexpr StackMark kMarkUnder = StackMark{1} << 31;
+
+// The mark of a stack with one more frame.
+constexpr StackMark MarkWithin(StackMark stack, StackMark frame) {
+  const bool outranks = (frame | kMarkLine | kMarkUnder) >= (stack | kMarkUnder);
+  return (outranks ? frame : stack) | ((stack | frame) & kMarkUnder);
+}
+
 struct Object {
   ObjectId id = 0;
   uint64_t size = 0;
@@ -32,7 +45,8 @@ struct Object {
   uint32_t site = 0;
   uint32_t type = 0;
   uint32_t thread = 0;
-  uint32_t length = 0;  // 0 unless its birth had one.
+  uint32_t length = 0;    // 0 unless its birth had one.
+  StackMark callers = 0;  // Needs ReplayOptions::marks. Lines::Of gives the object's line from it.
 };
 
 enum class Fate : uint8_t {

@@ -21,6 +21,8 @@ class QTR_API Names {
   // `java.util.HashMap.resize:710`, or `...resize@12` by bytecode index if there is no line.
   // Without a method, `(initial heap)`, `(made by the VM)` or `(unknown)`. Sites may share a name.
   std::string Site(uint32_t site) const;
+  // `com.acme.App.quote:23`, or just the method if there is no line.
+  std::string Frame(const CallSite& frame) const;
   // `java.util.HashMap.table`, a static field likewise, `[3]`, `(constant)` or `(class)`.
   std::string Slot(uint32_t holder_type, ObjectId holder, uint32_t slot) const;
   // The class that a class object stands for; empty if the trace does not say.

@@ -112,9 +112,17 @@ class ReplayCache {
   std::shared_ptr<const State> state_;
 };
 
+// A mark for each frame that a trace's stacks, or else its calls, can have.
+struct FrameMarks {
+  std::vector<StackMark> call_sites;
+  std::vector<StackMark> methods;
+};
+
 struct ReplayOptions {
   Progress progress;
   ReplayCache* cache = nullptr;
+  // From Lines::marks. Without them no stack is followed, and Object::callers is 0.
+  const FrameMarks* marks = nullptr;
   // Event positions after which OnHeap is called, once for each distinct one. A position past the
   // last event means the end of the trace, where the heap holds the survivors.
   std::vector<uint64_t> stops;
@@ -147,6 +155,7 @@ inline absl::StatusOr<ReplayTotals> Replay(const TraceReader& trace, ReplayObser
 // The live heap just after the event at `position`.
 QTR_API absl::StatusOr<HeapGraph> HeapAt(const TraceReader& trace, uint64_t position,
                                          const Progress& progress = {},
-                                         ReplayCache* cache = nullptr);
+                                         ReplayCache* cache = nullptr,
+                                         const FrameMarks* marks = nullptr);
 
 }  // namespace qtrtrace

@@ -32,10 +32,18 @@ enum class Unit : uint8_t {
   kPercent,  // From 0 to 100.
 };
 
+// What a text table does with a column when it is too wide for the terminal.
+enum class Need : uint8_t {
+  kMinor,  // Leaves it out first.
+  kUsual,  // Leaves it out next, from the right.
+  kVital,  // Keeps it, as it does the first column, and the first figure if none is vital.
+};
+
 struct Column {
   std::string name;
   ColumnType type = ColumnType::kInteger;
   Unit unit = Unit::kNone;
+  Need need = Need::kUsual;
 };
 
 struct TableSchema {
