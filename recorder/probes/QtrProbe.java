@@ -127,7 +127,6 @@ public final class QtrProbe {
   // The shadow stack. log/shadow_stack.h explains it.
 
   /** Returns the depth to go back to. */
-  @QtrForceInline
   public static int takeSlot(int callSite) {
     if (unsafe == null) return 0;
     long state = state();
@@ -137,7 +136,6 @@ public final class QtrProbe {
     return depth;
   }
 
-  @QtrForceInline
   public static void calling(int callSite) {
     long state = QtrThread.currentCarrierThread().qtr$state;
     if (unsafe == null || state == 0) return;
@@ -145,7 +143,6 @@ public final class QtrProbe {
     unsafe.putInt(null, slots + 4L * unsafe.getInt(null, state + DEPTH), callSite | RECORD);
   }
 
-  @QtrForceInline
   public static void setDepth(int depth) {
     long state = QtrThread.currentCarrierThread().qtr$state;
     if (unsafe != null && state != 0) unsafe.putInt(null, state + DEPTH, depth);
@@ -306,7 +303,6 @@ public final class QtrProbe {
   }
 
   /** Called before an array is made, in case there is no room for it. */
-  @QtrForceInline
   public static void sizing(int length) {
     long state = QtrThread.currentCarrierThread().qtr$state;
     if (unsafe != null && state != 0) unsafe.putInt(null, state + ARRAY_LENGTH, length);
