@@ -68,6 +68,7 @@ add_library(qtr_agent MODULE
   heap/frames.cc
   heap/handle_space.cc
   heap/heap.cc
+  heap/shadow_stack.cc
   heap/sites.cc
   hooks/class_events.cc
   hooks/class_hook.cc

@@ -5,6 +5,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "libtrace/support/java_names.h"
+#include "recorder/heap/shadow_stack.h"
 #include "recorder/hotspot/names.h"
 #include "recorder/instrument/effects/jdk_methods.h"
 
@@ -83,27 +84,34 @@ uint32_t Frames::LocationOf(JNIEnv* jni, const jvmtiFrameInfo& frame) {
   });
 }
 
-void Frames::ShowInterrupted(JNIEnv* jni, ShadowStack& stack, jint skipped, size_t count) {
-  if (!stack.is_kept()) return;
+void Frames::ShowInterrupted(JNIEnv* jni, jint skipped, size_t count) {
+  const ShadowStack* stack = ShadowStack::Current();
+  if (stack == nullptr) return;
   absl::InlinedVector<jvmtiFrameInfo, 16> room(count);
   for (const jvmtiFrameInfo& frame : ReadOwnStack(jvmti_, jni, skipped, room)) {
     const Listing listing = ListingOf(jni, frame.method);
     if (listing == Listing::kNever) continue;
     const uint32_t call_site = CallSiteOf(jni, frame);
-    if (stack.depth > 0 && stack.top().call_site == call_site) return;  // By an outer interruption.
-    return listing == Listing::kWithSlot ? stack.SetTop(call_site) : stack.Push(call_site);
+    const ShadowStack::Top top = stack->top(jni);
+    if (top.depth > 0 && top.call_site == call_site) return;  // By an outer interruption.
+    return listing == Listing::kWithSlot ? stack->SetTop(jni, call_site)
+                                         : stack->Push(jni, call_site);
   }
 }
 
-void Frames::DropFailedConstructors(JNIEnv* jni, ShadowStack& stack) {
-  if (stack.depth == 0 || !catalog_.IsSuperCall(stack.top().call_site)) return;
+void Frames::DropFailedConstructors(JNIEnv* jni) {
+  const ShadowStack* stack = ShadowStack::Current();
+  if (stack == nullptr) return;
+  if (const auto [depth, call_site] = stack->top(jni);
+      depth == 0 || !catalog_.IsSuperCall(call_site))
+    return;
   jint count = 0;
   if (jvmti_->GetFrameCount(nullptr, &count) != JVMTI_ERROR_NONE) return;
   std::vector<jvmtiFrameInfo> room(count);
   const auto listed = std::ranges::count_if(
       ReadOwnStack(jvmti_, jni, 0, room),
       [&](const jvmtiFrameInfo& frame) { return ListingOf(jni, frame.method) != Listing::kNever; });
-  stack.depth = std::min<uint32_t>(stack.depth, listed);
+  stack->Truncate(jni, listed);
 }
 
 }  // namespace qtrtrace::agent

@@ -6,12 +6,12 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "recorder/heap/code_store.h"
-#include "recorder/log/shadow_stack.h"
 
 namespace qtrtrace::agent {
 
-// Names the frames that JVMTI reports, and mends the shadow stack where its probes cannot keep it.
-// Reading a stack may wait for other threads, so use it outside any heap session. Thread-safe.
+// Names the frames that JVMTI reports, and mends the calling thread's shadow stack where its probes
+// cannot keep it. Reading a stack may wait for other threads, so use it outside any heap session.
+// Thread-safe.
 class Frames {
  public:
   Frames(jvmtiEnv* jvmti, instrument::Catalog& catalog, const CodeStore& code, bool has_stacks)
@@ -24,9 +24,9 @@ class Frames {
 
   // For when the VM runs Java code in the middle of an instruction: puts the true line of the
   // innermost listed frame on top, if that is among the `count` below the top `skipped`.
-  void ShowInterrupted(JNIEnv* jni, ShadowStack& stack, jint skipped, size_t count);
+  void ShowInterrupted(JNIEnv* jni, jint skipped, size_t count);
   // Takes off the slots of constructors that ended when their superclass's threw.
-  void DropFailedConstructors(JNIEnv* jni, ShadowStack& stack);
+  void DropFailedConstructors(JNIEnv* jni);
 
  private:
   using Place = std::pair<jmethodID, jlocation>;

@@ -4,6 +4,7 @@
 
 #include "libtrace/support/java_names.h"
 #include "recorder/classfile/descriptor.h"
+#include "recorder/heap/shadow_stack.h"
 
 namespace qtrtrace::agent {
 namespace {
@@ -186,8 +187,9 @@ Hash Heap::Session::Meet(jobject object, const Birthplace& birthplace) {
   ClassInfo& type = classes().Describe(jni_, class_object);
   const uint32_t site =
       birthplace.site != kNoIndex ? birthplace.site : SiteOf(object, type, birthplace);
-  if (birthplace.site == kNoIndex && birthplace.origin == Origin::kAllocated) {
-    log_.LogCallers(heap_.tables_.site_has_stack_slot[site] ? 1 : 0);
+  const ShadowStack* stack = ShadowStack::Current();
+  if (stack != nullptr && birthplace.site == kNoIndex && birthplace.origin == Origin::kAllocated) {
+    stack->LogCallers(jni_, heap_.tables_.site_has_stack_slot[site] ? 1 : 0);
   }
   if (type.kind != TypeKind::kInstance) {
     const jsize length = jni_->GetArrayLength(static_cast<jarray>(object));

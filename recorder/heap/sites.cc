@@ -1,13 +1,15 @@
 #include "recorder/heap/sites.h"
 
+#include "recorder/heap/shadow_stack.h"
 #include "recorder/hotspot/names.h"
 
 namespace qtrtrace::agent {
 
 // The frame below the constructors of the object's own class.
-Sites::Caller Sites::CallerOfConstructor(JNIEnv* jni, ShadowStack& stack, jobject object) {
-  frames_.DropFailedConstructors(jni, stack);
-  Caller caller = {.depth = stack.depth};
+Sites::Caller Sites::CallerOfConstructor(JNIEnv* jni, jobject object) {
+  frames_.DropFailedConstructors(jni);
+  const ShadowStack* stack = ShadowStack::Current();
+  Caller caller = {.depth = stack == nullptr ? 0 : stack->top(jni).depth};
   const Local type(jni, jni->GetObjectClass(object));
   bool has_met_own = false;
   jvmtiFrameInfo room[24];
@@ -51,7 +53,7 @@ Sites::Claimed Sites::Claim(JNIEnv* jni, ThreadLog& log, ProbeState& state, jobj
     }
   }
   // Outside the session, as reading a stack may wait for other threads.
-  const Caller caller = CallerOfConstructor(jni, log.stack(), object);
+  const Caller caller = CallerOfConstructor(jni, object);
   Heap::Session session(heap_, jni, log);
   return {session.SiteOf(object, session.ClassOf(object), {caller.location, Origin::kAllocated}),
           caller.depth};

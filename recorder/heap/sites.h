@@ -33,7 +33,7 @@ class Sites {
     uint32_t depth = 0;
   };
 
-  Caller CallerOfConstructor(JNIEnv* jni, ShadowStack& stack, jobject object);
+  Caller CallerOfConstructor(JNIEnv* jni, jobject object);
 
   jvmtiEnv* const jvmti_;
   Heap& heap_;

@@ -7,8 +7,8 @@
 
 #include "recorder/heap/code_store.h"
 #include "recorder/instrument/class_rewriter.h"
-#include "recorder/jvm/guard.h"
 #include "recorder/jvm/jvm.h"
+#include "recorder/log/guard.h"
 
 namespace qtrtrace::agent {
 

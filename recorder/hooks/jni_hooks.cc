@@ -196,9 +196,9 @@ jint JNICALL MonitorExit(JNIEnv* jni, jobject object) {
 
 void JNICALL ExceptionClear(JNIEnv* jni) {
   original->ExceptionClear(jni);
-  ForProgram(jni, [&](ThreadContext& thread) {
+  ForProgram(jni, [&](ThreadContext& /*thread*/) {
     const AgentCalls own;
-    installed.frames->DropFailedConstructors(jni, thread.log().stack());
+    installed.frames->DropFailedConstructors(jni);
   });
 }
 

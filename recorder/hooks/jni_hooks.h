@@ -1,8 +1,8 @@
 #pragma once
 
 #include "recorder/heap/frames.h"
-#include "recorder/jvm/guard.h"
 #include "recorder/jvm/jvm.h"
+#include "recorder/log/guard.h"
 #include "recorder/threads/threads.h"
 
 namespace qtrtrace::agent {

@@ -17,9 +17,9 @@ constexpr size_t kDeepestStack = 1024;
 
 // ProbeEmitter::NoteArrayLength has put its probe just before the instruction, or found a constant
 // there, which only releases may now follow.
-std::optional<int32_t> ArrayLength(std::span<const Instruction> before, const ProbeState& state) {
+std::optional<int32_t> ArrayLength(std::span<const Instruction> before, jint noted) {
   if (before.size() >= 2 && before.back().op == kInvokestatic && before.end()[-2].op == kDup) {
-    return state.array_length;
+    return noted;
   }
   const auto pushes = std::find_if_not(before.rbegin(), before.rend(), [](const Instruction& each) {
     return IsAload(each.op) || IsAstore(each.op) || each.op == kAconstNull ||
@@ -51,7 +51,7 @@ std::optional<uint64_t> OutOfMemoryLog::RequestedBytes(JNIEnv* jni,
   if (at->op != kNewarray && at->op != kAnewarray) return std::nullopt;
 
   const std::optional<int32_t> length =
-      ArrayLength({code.instructions.begin(), at}, threads_.Current(jni).probe_state());
+      ArrayLength({code.instructions.begin(), at}, threads_.Current(jni).ArrayLength(jni));
   if (!length) return std::nullopt;
   // The low bits of newarray's operand are the logarithm of the size.
   const uint32_t element_size = at->op == kAnewarray ? vm_.reference_size : 1U << (at->operand & 3);

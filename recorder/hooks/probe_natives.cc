@@ -97,8 +97,8 @@ struct SlowPaths : ProbeParts {
     stores.Lock(Threads::Attached().probe_state(), AttachedLog(), lock);
   }
 
-  void SwitchThread(JNIEnv* /*jni*/, jint thread) const {
-    threads.Switch(thread < 0 ? std::nullopt : std::optional<uint32_t>(thread));
+  void SwitchThread(JNIEnv* jni, jint thread) const {
+    threads.Switch(jni, thread < 0 ? std::nullopt : std::optional<uint32_t>(thread));
   }
 
   jint StartVirtualThread(JNIEnv* jni, jobject thread) const {
@@ -111,16 +111,17 @@ struct SlowPaths : ProbeParts {
     constexpr jint kInterruptedFrame = 3;  // Below this method, its probe and the upcall.
     const auto upcall = static_cast<instrument::Upcall>(why);
     const ThreadContext& thread = threads.Current(jni);
-    upcalls.Begin(thread, upcall == instrument::Upcall::kExpected
-                              ? std::vector<Hash>()
-                              : HeldAcrossInterruption(jvmti, jni, thread, kInterruptedFrame));
+    upcalls.Begin(jni, thread,
+                  upcall == instrument::Upcall::kExpected
+                      ? std::vector<Hash>()
+                      : HeldAcrossInterruption(jvmti, jni, thread, kInterruptedFrame));
     // Only that kind can come while a virtual thread is being mounted.
     if (upcall == instrument::Upcall::kLinking && thread.runs_virtual_thread()) return;
     // An object is registered for finalization from Object's constructor, one frame further up.
-    frames.ShowInterrupted(jni, thread.log().stack(), kInterruptedFrame, 2);
+    frames.ShowInterrupted(jni, kInterruptedFrame, 2);
   }
 
-  void EndUpcall(JNIEnv* jni) const { upcalls.End(threads.Current(jni)); }
+  void EndUpcall(JNIEnv* jni) const { upcalls.End(jni, threads.Current(jni)); }
 
   jlong ClaimSite(JNIEnv* jni, jobject object) const {
     const ThreadContext& thread = Threads::Attached();
@@ -134,12 +135,10 @@ struct SlowPaths : ProbeParts {
       catalog.Add(
           Gap{"the innermost callers of some objects", "a stack was over a million frames deep"});
     }
-    return ShadowStack::kMaxDepth;
+    return kMaxStackDepth;
   }
 
-  void DropFailedConstructors(JNIEnv* jni) const {
-    frames.DropFailedConstructors(jni, AttachedLog().stack());
-  }
+  void DropFailedConstructors(JNIEnv* jni) const { frames.DropFailedConstructors(jni); }
 
   // These run in a session.
 

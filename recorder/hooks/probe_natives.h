@@ -3,7 +3,7 @@
 
 #include "recorder/heap/sites.h"
 #include "recorder/instrument/effects/class_index.h"
-#include "recorder/jvm/guard.h"
+#include "recorder/log/guard.h"
 #include "recorder/threads/interruptions.h"
 #include "recorder/threads/threads.h"
 

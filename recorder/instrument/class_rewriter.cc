@@ -14,10 +14,12 @@ using classfile::ClassFile;
 using classfile::FormatError;
 using classfile::Member;
 
-void AddThreadStateField(ClassFile& file) {
-  file.fields.push_back({.access = classfile::kAccTransient | classfile::kAccSynthetic,
-                         .name = file.pool.AddUtf8(kThreadStateField),
-                         .descriptor = file.pool.AddUtf8("J")});
+void AddThreadFields(ClassFile& file) {
+  for (const std::string_view name : kThreadFields) {
+    file.fields.push_back({.access = classfile::kAccTransient | classfile::kAccSynthetic,
+                           .name = file.pool.AddUtf8(name),
+                           .descriptor = file.pool.AddUtf8(name == kThreadStateField ? "J" : "I")});
+  }
 }
 
 std::string_view SourceFile(const ClassFile& file) {
@@ -52,7 +54,7 @@ std::optional<std::string> ClassRewriter::Rewrite(const Input& input, MethodVisi
     ClassFile file = ClassFile::Parse(input.bytes);
     // Another agent may hand back a class that it got from this one.
     if (file.pool.HasUtf8(kProbeClass)) return std::nullopt;
-    if (file.name() == "java/lang/Thread") AddThreadStateField(file);
+    if (file.name() == "java/lang/Thread") AddThreadFields(file);
 
     ClassFacts facts = ClassFacts::Of(file, input.loader);
     EffectTable effects(file, facts, index_, options_.unsafe_class);

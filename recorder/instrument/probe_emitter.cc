@@ -191,6 +191,7 @@ void ProbeEmitter::Catch() {
     out_.Local(kIload, depth_local_);
     out_.Emit({kIconst1, kIadd});
     out_.Call(Probe::kSetDepth);
+    out_.Call(Probe::kCalling, CallSiteOf(frame_.first_call()));  // That may have been due still.
   } else if (context_.has_stacks && !context_.is_listed && FollowsFrames(fidelity_)) {
     out_.Call(Probe::kCaughtWithoutSlot);
   }

@@ -8,7 +8,6 @@
 
 #include "qtrtrace/events.h"
 #include "recorder/log/hashes.h"
-#include "recorder/log/shadow_stack.h"
 
 namespace qtrtrace::agent {
 
@@ -56,7 +55,6 @@ struct LogHead {
   uint32_t* limit = nullptr;
   uint64_t seen_epoch = 0;
   uint64_t owned_epoch = 0;
-  ShadowStack stack;
   std::atomic<bool> is_halted = false;  // It waits for room while the clock is halted.
 };
 

@@ -39,17 +39,6 @@ void ThreadLog::LogStore(Hash holder, uint32_t slot, Hash value, bool is_element
              : Log(EventKind::kFieldStore, slot, {holder, value});
 }
 
-// QtrProbe.logChangedCallers does the same.
-void ThreadLog::LogCallers(uint32_t skipped) {
-  ShadowStack& shadow = stack();
-  const uint32_t depth = shadow.depth - std::min(skipped, shadow.depth);
-  uint32_t kept = std::min(depth, shadow.logged_depth);
-  while (kept > 0 && (shadow.slots[kept] & ShadowStack::kMarked) != 0) --kept;
-  if (kept < shadow.logged_depth) Log(kPopFrames, shadow.logged_depth - kept, {});
-  while (kept < depth) Log(kPushFrame, shadow.slots[++kept] &= ~ShadowStack::kMarked, {});
-  shadow.logged_depth = depth;
-}
-
 void ThreadLog::Append(std::initializer_list<uint32_t> words, uint32_t op) {
   uint32_t* at = head_->cursor.load(std::memory_order_relaxed);
   if (at >= head_->limit || clock_.epoch() != head_->seen_epoch) at = Refill();

@@ -48,9 +48,6 @@ class ThreadLog {
   }
   void Log(EventKind kind, uint32_t operand, std::initializer_list<uint32_t> objects_and_numbers);
   void LogStore(Hash holder, uint32_t slot, Hash value, bool is_element);
-  // Before a birth: logs its callers, which are the shadow stack without its top `skipped` slots.
-  void LogCallers(uint32_t skipped);
-  ShadowStack& stack() const { return head_->stack; }
 
   // The objects named by the thread's last birth or store, and since. Looks back a bounded way.
   std::vector<Hash> RecentMentions() const;

@@ -17,8 +17,8 @@ public final class QtrProbe {
   private static long CURSOR, LIMIT, SEEN_EPOCH, OWNED_EPOCH, NEXT_HANDLE, HANDLE_LIMIT;
   private static long STACK_LOW, STACK_HIGH, OWNER_ID, PENDING_TOP, PENDING;
   private static long STORE_OWNERS, ADDRESS_BYTES, STORING, LOCK_COUNT, LOCKS, LAST_HOLDER, LAST_EPOCH, TURNS;
-  private static long CAPTURE_LOCATION, ARRAY_LENGTH, PAIR_MULTIPLIER;
-  private static long SITE_HAS_STACK_SLOT, STACK_SLOTS, DEPTH, LOGGED_DEPTH;
+  private static long CAPTURE_LOCATION, PAIR_MULTIPLIER;
+  private static long SITE_HAS_STACK_SLOT, STACK_SLOTS, LOGGED_DEPTH;
   private static int RECORDS_STACKS, MAX_DEPTH, MAX_WORDS_AT_ONCE, POP_FRAMES, PUSH_FRAME;
   private static int FIRST_MIXED, MIX_FACTOR, MIX_INVERSE;
   private static int HASH_MASK, HASH_SHIFT, LOCKING_MOVES_HEADER, RECORDS_USES;
@@ -124,33 +124,39 @@ public final class QtrProbe {
     if (unsafe != null) write(state(), hash(exception), op(CATCH, method));
   }
 
-  // The shadow stack. log/shadow_stack.h explains it.
+  // The shadow stack. heap/shadow_stack.h explains it.
 
   /** Returns the depth to go back to. */
   public static int takeSlot(int callSite) {
     if (unsafe == null) return 0;
-    long state = state();
-    int depth = unsafe.getInt(null, state + DEPTH), own = depth < MAX_DEPTH ? depth + 1 : lastSlot();
-    unsafe.putInt(null, state + DEPTH, own);
-    unsafe.putInt(null, unsafe.getLong(null, state + STACK_SLOTS) + 4L * own, callSite | RECORD);
+    QtrThread thread = QtrThread.currentCarrierThread();
+    int depth = thread.qtr$depth, line = thread.qtr$line;
+    if (line != 0) putInt(getLong(state() + STACK_SLOTS) + 4L * depth, line);
+    thread.qtr$depth = depth < MAX_DEPTH ? depth + 1 : lastSlot();
+    thread.qtr$line = callSite | RECORD;
     return depth;
   }
 
+  @QtrForceInline
   public static void calling(int callSite) {
-    long state = QtrThread.currentCarrierThread().qtr$state;
-    if (unsafe == null || state == 0) return;
-    long slots = unsafe.getLong(null, state + STACK_SLOTS);
-    unsafe.putInt(null, slots + 4L * unsafe.getInt(null, state + DEPTH), callSite | RECORD);
+    QtrThread.currentCarrierThread().qtr$line = callSite | RECORD;
   }
 
+  @QtrForceInline
   public static void setDepth(int depth) {
-    long state = QtrThread.currentCarrierThread().qtr$state;
-    if (unsafe != null && state != 0) unsafe.putInt(null, state + DEPTH, depth);
+    QtrThread thread = QtrThread.currentCarrierThread();
+    thread.qtr$depth = depth;
+    thread.qtr$line = 0;
   }
 
   /** No handler can give back the slot of a constructor whose superclass's throws. */
   public static void caughtWithoutSlot() {
-    if (unsafe != null && getInt(state() + DEPTH) != 0) dropFailedConstructors();
+    if (unsafe != null && depth() != 0) dropFailedConstructors();
+  }
+
+  @QtrForceInline
+  private static int depth() {
+    return RECORDS_STACKS == 0 ? 0 : QtrThread.currentCarrierThread().qtr$depth;
   }
 
   /** Before a birth. The shadow stack had this depth in the allocating frame. */
@@ -158,9 +164,13 @@ public final class QtrProbe {
   private static void logCallers(long state, int depth, int site) {
     if (RECORDS_STACKS == 0) return;
     depth -= unsafe.getByte(null, SITE_HAS_STACK_SLOT + site);
-    if (depth != getInt(state + LOGGED_DEPTH) || getInt(getLong(state + STACK_SLOTS) + 4L * depth) < 0) {
-      logChangedCallers(state, depth);
+    long top = getLong(state + STACK_SLOTS) + 4L * depth;
+    QtrThread thread = QtrThread.currentCarrierThread();
+    if (thread.qtr$depth == depth && thread.qtr$line != 0) {
+      putInt(top, thread.qtr$line);
+      thread.qtr$line = 0;
     }
+    if (depth != getInt(state + LOGGED_DEPTH) || getInt(top) < 0) logChangedCallers(state, depth);
   }
 
   private static void logChangedCallers(long state, int depth) {
@@ -261,8 +271,7 @@ public final class QtrProbe {
 
   /** For a new object that has a hash already. */
   private static void adoptHere(Object object, int site) {
-    long state = state();
-    logCallers(state, getInt(state + DEPTH), site);
+    logCallers(state(), depth(), site);
     adopt(object, site);
   }
 
@@ -304,8 +313,7 @@ public final class QtrProbe {
 
   /** Called before an array is made, in case there is no room for it. */
   public static void sizing(int length) {
-    long state = QtrThread.currentCarrierThread().qtr$state;
-    if (unsafe != null && state != 0) unsafe.putInt(null, state + ARRAY_LENGTH, length);
+    QtrThread.currentCarrierThread().qtr$length = length;
   }
 
   public static void newArray(Object array, int location) {
@@ -901,7 +909,7 @@ public final class QtrProbe {
   private static void pushPending(int entry) {
     long state = state();
     int top = getInt(state + PENDING_TOP) + 1;
-    putLong(pendingAt(state, top), words(entry, RECORDS_STACKS == 0 ? 0 : getInt(state + DEPTH)));
+    putLong(pendingAt(state, top), words(entry, depth()));
     putInt(state + PENDING_TOP, top);
   }
 
@@ -920,7 +928,7 @@ public final class QtrProbe {
   /** A negative length means an instance. */
   @QtrForceInline
   private static int logBirth(long state, int site, int length) {
-    logCallers(state, getInt(state + DEPTH), site);
+    logCallers(state, depth(), site);
     int hash = takeHash(state);
     if (length < 0) write(state, hash, op(BIRTH, site));
     else write(state, hash, length, op(SIZED_BIRTH, site));

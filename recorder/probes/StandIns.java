@@ -21,7 +21,12 @@ final class QtrUnsafe {
 }
 
 final class QtrThread {
+  // While a virtual thread runs, probes use its carrier's. These are fields and not in the state,
+  // as that makes the probes that write them cheap enough to inline.
   long qtr$state;
+  int qtr$depth; // Of the shadow stack.
+  int qtr$line; // The marked call site that its top slot is due, or 0.
+  int qtr$length; // Of the last array asked for, unless the code has it as a constant.
 
   static native QtrThread currentCarrierThread();
   static native QtrThread currentThread();

@@ -22,7 +22,7 @@ static_assert(sizeof SharedTables::announced[0] == 1 &&
               sizeof SharedTables::site_has_stack_slot[0] == 1);
 // They read a pending constructor as a long, and tell a marked slot by its sign.
 static_assert(sizeof(ProbeState::Pending) == 8 && offsetof(ProbeState::Pending, depth) == 4);
-static_assert(ShadowStack::kMarked == kRecordBit && sizeof *ShadowStack::slots == 4);
+static_assert(kMarkedSlot == kRecordBit && sizeof *ProbeState::stack_slots == 4);
 
 }  // namespace
 
@@ -64,11 +64,9 @@ ProbeConstants SharedConstants(const SharedTables& tables, Detail detail, bool h
       {"LOCK_COUNT", offsetof(ProbeState, lock_count)},
       {"LOCKS", offsetof(ProbeState, locks)},
       {"CAPTURE_LOCATION", offsetof(ProbeState, capture_location)},
-      {"ARRAY_LENGTH", offsetof(ProbeState, array_length)},
-      {"STACK_SLOTS", offsetof(ProbeState, log.stack.slots)},
-      {"DEPTH", offsetof(ProbeState, log.stack.depth)},
-      {"LOGGED_DEPTH", offsetof(ProbeState, log.stack.logged_depth)},
-      {"MAX_DEPTH", ShadowStack::kMaxDepth},
+      {"STACK_SLOTS", offsetof(ProbeState, stack_slots)},
+      {"LOGGED_DEPTH", offsetof(ProbeState, logged_depth)},
+      {"MAX_DEPTH", kMaxStackDepth},
       {"MAX_WORDS_AT_ONCE", kMaxWordsAtOnce},
       {"RECORDS_STACKS", has_stacks},
       {"POP_FRAMES", RecordOp(kPopFrames)},

@@ -10,8 +10,13 @@
 namespace qtrtrace::instrument {
 
 inline constexpr std::string_view kProbeClass = "java/lang/QtrProbe";
-// A long added to java.lang.Thread.
-inline constexpr std::string_view kThreadStateField = "qtr$state";
+// The fields that are added to java.lang.Thread, after its own. StandIns.java describes them.
+inline constexpr std::string_view kThreadStateField = "qtr$state";  // A long; the others are ints.
+inline constexpr std::string_view kThreadDepthField = "qtr$depth";
+inline constexpr std::string_view kThreadLineField = "qtr$line";
+inline constexpr std::string_view kThreadLengthField = "qtr$length";
+inline constexpr std::array kThreadFields = {kThreadStateField, kThreadDepthField, kThreadLineField,
+                                             kThreadLengthField};
 
 // Probes pack a location or a method into a word beside a few flags.
 inline constexpr uint32_t kMaxLocations = uint32_t{1} << 26;

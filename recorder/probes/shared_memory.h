@@ -43,6 +43,10 @@ struct StoreRules {
   static constexpr int32_t kSeveralHolders = -1;
 };
 
+// heap/shadow_stack.h explains these.
+inline constexpr uint32_t kMaxStackDepth = (uint32_t{1} << 20) - 1;
+inline constexpr uint32_t kMarkedSlot = uint32_t{1} << 31;
+
 // One for each operating-system thread that runs Java code.
 struct alignas(kCacheLineBytes) ProbeState {
   static constexpr uint32_t kPendingSize = 512;
@@ -58,9 +62,9 @@ struct alignas(kCacheLineBytes) ProbeState {
   std::atomic<int32_t> storing = 0;
   std::atomic<uint32_t> lock_count = 0;
   uintptr_t locks[2 * StoreRules::kLaneCount] = {};
-  uint32_t capture_location = 0;  // Of the lambda that is about to be made, if any.
-  int32_t array_length =
-      0;  // That of the last array asked for, unless the code has it as a constant.
+  uint32_t capture_location = 0;    // Of the lambda that is about to be made, if any.
+  uint32_t* stack_slots = nullptr;  // From index 1. Null unless stacks are recorded.
+  uint32_t logged_depth = 0;        // Of the stack that the trace has for the thread.
   // A ring of the constructors under way that have not reached Object's: twice the location of
   // each, and twice plus one that of each store that they have made.
   struct Pending {

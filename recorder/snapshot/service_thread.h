@@ -6,8 +6,8 @@
 #include <mutex>
 #include <utility>
 
-#include "recorder/jvm/guard.h"
 #include "recorder/jvm/jvm.h"
+#include "recorder/log/guard.h"
 #include "recorder/snapshot/snapshots.h"
 
 namespace qtrtrace::agent {

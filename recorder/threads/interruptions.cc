@@ -29,11 +29,12 @@ std::vector<Hash> HeldAcrossInterruption(jvmtiEnv* jvmti, JNIEnv* jni, const Thr
   return thread.log().RecentMentions();
 }
 
-void Upcalls::Begin(const ThreadContext& thread, std::vector<Hash> held) {
+void Upcalls::Begin(JNIEnv* jni, const ThreadContext& thread, std::vector<Hash> held) {
+  const ShadowStack* stack = ShadowStack::Current();
+  const ShadowStack::Top top = stack == nullptr ? ShadowStack::Top() : stack->top(jni);
   const std::lock_guard lock(mutex_);
   by_thread_[thread.log().thread()].push_back(
-      {std::move(held), std::exchange(thread.probe_state().capture_location, 0),
-       thread.log().stack().top()});
+      {std::move(held), std::exchange(thread.probe_state().capture_location, 0), top});
 }
 
 void Upcalls::NoteLoader(const ThreadContext& thread, AskedLoader loader) {
@@ -42,7 +43,7 @@ void Upcalls::NoteLoader(const ThreadContext& thread, AskedLoader loader) {
   if (found != by_thread_.end()) found->second.back().loader = loader;
 }
 
-void Upcalls::End(ThreadContext& thread) {
+void Upcalls::End(JNIEnv* jni, ThreadContext& thread) {
   std::unique_lock lock(mutex_);
   const auto found = by_thread_.find(thread.log().thread());
   if (found == by_thread_.end()) return;  // It began before the recording did.
@@ -52,7 +53,7 @@ void Upcalls::End(ThreadContext& thread) {
   lock.unlock();
   thread.log().Release(frame.held);
   thread.probe_state().capture_location = frame.capture_location;
-  thread.log().stack().Restore(frame.top);
+  if (const ShadowStack* stack = ShadowStack::Current()) stack->Restore(jni, frame.top);
   thread.asked_loader() = frame.loader;
 }
 

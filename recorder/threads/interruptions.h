@@ -24,9 +24,9 @@ std::vector<Hash> HeldAcrossInterruption(jvmtiEnv* jvmti, JNIEnv* jni, const Thr
 // began on. Thread-safe.
 class Upcalls {
  public:
-  void Begin(const ThreadContext& thread, std::vector<Hash> held);
+  void Begin(JNIEnv* jni, const ThreadContext& thread, std::vector<Hash> held);
   void NoteLoader(const ThreadContext& thread, AskedLoader loader);
-  void End(ThreadContext& thread);
+  void End(JNIEnv* jni, ThreadContext& thread);
 
  private:
   struct Interrupted {

@@ -1,8 +1,7 @@
 #include "recorder/threads/threads.h"
 
-#include <new>
+#include <algorithm>
 
-#include "libtrace/platform/memory.h"
 #include "libtrace/platform/thread.h"
 #include "libtrace/support/java_names.h"
 
@@ -13,15 +12,14 @@ namespace {
 // destructor of its own. The context lives exactly as long as the Java thread.
 thread_local ThreadContext* this_thread_context = nullptr;
 
-jfieldID StateField(Heap::Session& session, jthread thread) {
-  return session.ClassOf(thread)
-      .FindAncestor("java/lang/Thread")
-      ->FindField(instrument::kThreadStateField, "J")
-      ->id;
+jfieldID AddedField(Heap::Session& session, jthread thread, std::string_view name) {
+  const ClassInfo& type = *session.ClassOf(thread).FindAncestor("java/lang/Thread");
+  return std::ranges::find(type.fields, name, &FieldInfo::name)->id;
 }
 
 void SetStateField(Heap::Session& session, jthread thread, const ProbeState* state) {
-  session.jni()->SetLongField(thread, StateField(session, thread), reinterpret_cast<jlong>(state));
+  session.jni()->SetLongField(thread, AddedField(session, thread, instrument::kThreadStateField),
+                              reinterpret_cast<jlong>(state));
 }
 
 // GetThreadInfo may wait for other threads, so the fields are read directly.
@@ -46,13 +44,11 @@ ThreadContext::ThreadContext(Sequencer& sequencer, uint32_t owner_id, bool has_s
   state_->owner_id = owner_id;
   state_->stack_low = stack.low;
   state_->stack_high = stack.high;
-  if (!has_stacks) return;
-  constexpr size_t kBytes = (ShadowStack::kMaxDepth + 1) * sizeof(uint32_t);
-  void* pages = ReservePages(kBytes);
-  if (pages == nullptr) throw std::bad_alloc();
-  AvoidHugePages(pages, kBytes);
-  stack_slots_ = {static_cast<uint32_t*>(pages), [](uint32_t* slots) { FreePages(slots, kBytes); }};
-  log_.stack().slots = stack_slots_.get();
+  if (has_stacks) stack_.emplace(*state_, log_);
+}
+
+jint ThreadContext::ArrayLength(JNIEnv* jni) const {
+  return jni->GetIntField(java_thread_, length_field_);
 }
 
 ThreadContext& Threads::Current(JNIEnv* jni) {
@@ -76,6 +72,13 @@ void Threads::StartPlatform(JNIEnv* jni, ThreadContext& context) {
   Heap::Session session(heap_, jni, context.log());
   const Local scope(jni, thread);
   SetStateField(session, thread, &context.probe_state());
+  context.java_thread_ = jni->NewWeakGlobalRef(thread);
+  context.length_field_ = AddedField(session, thread, instrument::kThreadLengthField);
+  if (context.stack_) {
+    context.stack_->Attach(context.java_thread_,
+                           AddedField(session, thread, instrument::kThreadDepthField),
+                           AddedField(session, thread, instrument::kThreadLineField));
+  }
   if (jni->IsSameObject(thread, agent_thread_) != 0) return;
   context.log().RaiseEpoch();  // To follow whatever came before Thread.start.
   context.platform_thread_ = Start(session, thread, /*is_virtual=*/false);
@@ -83,7 +86,7 @@ void Threads::StartPlatform(JNIEnv* jni, ThreadContext& context) {
 
 uint32_t Threads::Start(Heap::Session& session, jthread thread, bool is_virtual) {
   const uint32_t index = definitions_.Add(DescribeThread(session, thread, is_virtual));
-  is_virtual ? SwitchLog(session.log(), index) : session.log().SwitchThread(index);
+  is_virtual ? SwitchLog(session.jni(), session.log(), index) : session.log().SwitchThread(index);
   session.log().Log(EventKind::kThreadStart, 0, {session.Announce(thread)});
   return index;
 }
@@ -100,7 +103,7 @@ void Threads::OrderStore(JNIEnv* jni, jobject holder, uint32_t index,
 void Threads::AwaitLoggedStores(JNIEnv* jni, jthread thread) {
   const jlong state = [&] {
     Heap::Session session = OpenSession(jni);
-    return jni->GetLongField(thread, StateField(session, thread));
+    return jni->GetLongField(thread, AddedField(session, thread, instrument::kThreadStateField));
   }();
   stores_.AwaitLoggedStores(state, Current(jni).log());
 }
@@ -117,22 +120,26 @@ void Threads::End(JNIEnv* jni, jthread thread) {
       log.Log(EventKind::kThreadEnd, 0, {session.Announce(thread)});
     }
   }
+  if (context->java_thread_ != nullptr) jni->DeleteWeakGlobalRef(context->java_thread_);
   log.Publish();
   handles_.ForgetThread(context->probe_state());
   stores_.RemoveThread(context->probe_state());
   log.Close();
 }
 
-void Threads::Switch(std::optional<uint32_t> virtual_thread) {
-  SwitchLog(Attached().log(), virtual_thread.value_or(Attached().platform_thread_));
+void Threads::Switch(JNIEnv* jni, std::optional<uint32_t> virtual_thread) {
+  SwitchLog(jni, Attached().log(), virtual_thread.value_or(Attached().platform_thread_));
 }
 
-void Threads::SwitchLog(ThreadLog& log, uint32_t thread) {
-  if (has_stacks_ && thread != log.thread()) {
-    const std::lock_guard lock(parked_mutex_);
+void Threads::SwitchLog(JNIEnv* jni, ThreadLog& log, uint32_t thread) {
+  const ShadowStack* stack = ShadowStack::Current();
+  if (stack != nullptr && thread != log.thread()) {
     ShadowStack::Parked other;
+    std::unique_lock lock(parked_mutex_);
     if (auto parked = parked_stacks_.extract(thread)) other = std::move(parked.mapped());
-    log.stack().Swap(other);
+    lock.unlock();  // The thread may be suspended in a JNI call.
+    stack->Swap(jni, other);
+    lock.lock();
     if (!other.slots.empty() || other.logged_depth != 0)
       parked_stacks_[log.thread()] = std::move(other);
   }
@@ -150,7 +157,8 @@ uint32_t Threads::StartVirtual(JNIEnv* jni, jthread thread) {
 
 void Threads::EndVirtual(JNIEnv* jni, jthread thread) {
   ThreadLog& log = Current(jni).log();
-  log.LogCallers(0);  // None, so that nothing stays parked for it.
+  // It has no callers now, so nothing stays parked for it.
+  if (const ShadowStack* stack = ShadowStack::Current()) stack->LogCallers(jni, 0);
   log.Log(EventKind::kThreadEnd, 0, {HashOf(jvmti_, thread)});
   std::unique_lock lock(virtual_mutex_);
   const auto node = virtual_threads_.extract(log.thread());

@@ -11,6 +11,7 @@
 #include "absl/functional/function_ref.h"
 #include "recorder/heap/handle_space.h"
 #include "recorder/heap/heap.h"
+#include "recorder/heap/shadow_stack.h"
 #include "recorder/log/sequencer.h"
 #include "recorder/threads/native_frames.h"
 #include "recorder/threads/store_order.h"
@@ -35,6 +36,8 @@ class ThreadContext {
   NativeFrames& native_frames() { return native_frames_; }
   // The loader whose loadClass has just returned, if any.
   AskedLoader& asked_loader() { return asked_loader_; }
+  // Of the last array that it has asked for, unless the code has that as a constant.
+  jint ArrayLength(JNIEnv* jni) const;
   bool runs_virtual_thread() const { return log_.thread() != platform_thread_; }
 
  private:
@@ -42,7 +45,9 @@ class ThreadContext {
 
   const std::shared_ptr<ProbeState> state_;  // The log keeps it until its last record is written.
   ThreadLog& log_;
-  std::shared_ptr<uint32_t> stack_slots_;
+  std::optional<ShadowStack> stack_;
+  jweak java_thread_ = nullptr;  // Its own, also while it carries another.
+  jfieldID length_field_ = nullptr;
   bool has_java_thread_ = false;
   uint32_t platform_thread_ = kVmThread;
   NativeFrames native_frames_;
@@ -77,7 +82,7 @@ class Threads {
   void End(JNIEnv* jni, jthread thread);
 
   // The calling thread goes on as the virtual thread with this index in the trace, or as itself.
-  void Switch(std::optional<uint32_t> virtual_thread);
+  void Switch(JNIEnv* jni, std::optional<uint32_t> virtual_thread);
   // Likewise for one that has not run before. Returns its index.
   uint32_t StartVirtual(JNIEnv* jni, jthread thread);
   void EndVirtual(JNIEnv* jni, jthread thread);
@@ -87,7 +92,7 @@ class Threads {
  private:
   void StartPlatform(JNIEnv* jni, ThreadContext& context);
   uint32_t Start(Heap::Session& session, jthread thread, bool is_virtual);
-  void SwitchLog(ThreadLog& log, uint32_t thread);
+  void SwitchLog(JNIEnv* jni, ThreadLog& log, uint32_t thread);
 
   jvmtiEnv* const jvmti_;
   Sequencer& sequencer_;

@@ -171,7 +171,7 @@ NativeRule RuleFor(const MethodName& method, const VmSettings& vm) {
     if (method.name.ends_with("freeUpcallStub0")) return {.around = UpcallStubs::Free};
   }
   if (is("java/lang/reflect/Array", "set")) return {.around = SetArrayElement};
-  if (is("java/lang/Class", "getDeclaredFields0")) return {.around = HideThreadStateField};
+  if (is("java/lang/Class", "getDeclaredFields0")) return {.around = HideThreadFields};
   if (is("jdk/jfr/internal/JVM", "setHandler") || is("jdk/jfr/internal/JVM", "setConfiguration")) {
     return {.around = ConfigureEventClass};
   }

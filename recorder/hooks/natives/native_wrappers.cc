@@ -92,17 +92,13 @@ class WrappedCall final : public NativeCall {
     if (wrapper_.rule.writes_arguments) busy.emplace(thread->log());
     const NativeFrames::Mark enclosing =
         thread->native_frames().Enter(parts().guard.Run([this] { return Location(); }));
-    ShadowStack& stack = thread->log().stack();
-    const ShadowStack::Top top = stack.top();
-    parts().guard.Run([&] {
-      ShowInStack(stack);
-      HoldArguments(*thread);
-    });
+    const std::optional<ShadowStack::Top> top = parts().guard.Run([this] { return ShowInStack(); });
+    parts().guard.Run([&] { HoldArguments(*thread); });
     RunMethod();
     const int error = errno;
     parts().guard.Run([&] { LogOutcome(*thread); });
     parts().guard.Run([&] { thread->native_frames().Leave(enclosing, thread->log()); });
-    stack.Restore(top);
+    if (top) RestoreStack(*top);
     errno = error;
   }
 
@@ -124,12 +120,26 @@ class WrappedCall final : public NativeCall {
     return wrapper_.location;
   }
 
-  void ShowInStack(ShadowStack& stack) const {
+  // Returns what to restore, if anything.
+  std::optional<ShadowStack::Top> ShowInStack() const {
     constexpr size_t kMostConstructorsAndProbes = 12;
-    if (wrapper_.call_site != kNoIndex) stack.Push(wrapper_.call_site);
-    if (!wrapper_.rule.may_interrupt) return;
+    if (wrapper_.call_site == kNoIndex && !wrapper_.rule.may_interrupt) return std::nullopt;
+    const ShadowStack* stack = ShadowStack::Current();
+    if (stack == nullptr) return std::nullopt;
     const AgentCalls own;
-    parts().frames.ShowInterrupted(jni(), stack, 0, kMostConstructorsAndProbes);
+    const ShadowStack::Top top = stack->top(jni());
+    wrapper_.rule.may_interrupt
+        ? parts().frames.ShowInterrupted(jni(), 0, kMostConstructorsAndProbes)
+        : stack->Push(jni(), wrapper_.call_site);
+    return top;
+  }
+
+  void RestoreStack(ShadowStack::Top top) const {
+    const AgentCalls own;
+    const Local thrown(jni(), jni()->ExceptionOccurred());
+    if (thrown != nullptr) jni()->ExceptionClear();
+    ShadowStack::Current()->Restore(jni(), top);
+    if (thrown != nullptr) jni()->Throw(thrown);
   }
 
   void HoldArguments(ThreadContext& thread) {

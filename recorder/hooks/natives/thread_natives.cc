@@ -4,8 +4,8 @@
 
 namespace qtrtrace::agent {
 
-// The field that the agent has added is the last.
-void HideThreadStateField(NativeCall& call) {
+// The fields that the agent has added are the last.
+void HideThreadFields(NativeCall& call) {
   call.Proceed();
   JNIEnv* jni = call.jni();
   if (jni->ExceptionCheck() != 0 || call.Argument<jboolean>(1) != 0) return;
@@ -14,7 +14,8 @@ void HideThreadStateField(NativeCall& call) {
     if (ClassName::Of(call.parts().jvmti, call.Argument<jclass>(0)).name != "java/lang/Thread")
       return;
     auto* all = static_cast<jobjectArray>(call.result());
-    const jsize count = jni->GetArrayLength(all) - 1;
+    const jsize count =
+        jni->GetArrayLength(all) - static_cast<jsize>(instrument::kThreadFields.size());
     jobjectArray kept =
         jni->NewObjectArray(count, jni->FindClass("java/lang/reflect/Field"), nullptr);
     for (jsize i = 0; kept != nullptr && i < count; ++i) {

@@ -6,7 +6,7 @@
 namespace qtrtrace::agent {
 
 // Class.getDeclaredFields0(boolean publicOnly)
-void HideThreadStateField(NativeCall& call);
+void HideThreadFields(NativeCall& call);
 // Thread.start0, suspend0 and stop0
 void StartWithLargerStack(NativeCall& call);
 void SuspendOutsideAgent(NativeCall& call);
