@@ -28,6 +28,7 @@ add_library(qtrtrace_replay OBJECT
   table/table.cc
   table/table_builder.cc
   table/table_writers.cc
+  table/text_layout.cc
 )
 target_compile_options(qtrtrace_replay PRIVATE -fno-semantic-interposition)
 # The engine reads records just after writing them, which stalls if the reads are made wider.

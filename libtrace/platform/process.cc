@@ -1,6 +1,7 @@
 #include "libtrace/platform/process.h"
 
 #include <fcntl.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <system_error>
@@ -35,6 +36,11 @@ std::filesystem::path CurrentExecutable() {
 }
 
 bool IsTerminal(Stream stream) { return isatty(static_cast<int>(stream)) != 0; }
+
+size_t TerminalColumns(Stream stream) {
+  winsize size = {};
+  return ioctl(static_cast<int>(stream), TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
+}
 
 bool CanSeek(Stream stream) { return lseek(static_cast<int>(stream), 0, SEEK_CUR) >= 0; }
 

@@ -1,6 +1,7 @@
 // This process, and its standard streams.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <map>
@@ -19,7 +20,8 @@ std::filesystem::path CurrentExecutable();  // Empty if it cannot be found.
 enum class Stream : uint8_t { kOutput = 1, kError = 2 };
 
 bool IsTerminal(Stream stream);
-bool CanSeek(Stream stream);  // A file can, and a pipe cannot.
+size_t TerminalColumns(Stream stream);  // 0 if it is no terminal, or does not say.
+bool CanSeek(Stream stream);            // A file can, and a pipe cannot.
 
 // These write a line at once, as other processes may share the file, and ignore failure.
 void WriteLine(Stream stream, std::string_view line);

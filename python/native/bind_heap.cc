@@ -9,6 +9,7 @@
 #include "qtrtrace/dominators.h"
 #include "qtrtrace/filter.h"
 #include "qtrtrace/heap_names.h"
+#include "qtrtrace/lines.h"
 #include "qtrtrace/locate.h"
 #include "qtrtrace/referrers.h"
 #include "qtrtrace/replay.h"
@@ -23,8 +24,9 @@ namespace {
 using Link = std::pair<std::string, uint32_t>;
 
 struct WalkableHeap {
-  WalkableHeap(SharedReader source, HeapGraph heap)
+  WalkableHeap(SharedReader source, Lines own_lines, HeapGraph heap)
       : reader(std::move(source)),
+        lines(std::move(own_lines)),
         graph(std::move(heap)),
         names(graph, reader->definitions()),
         referrers(graph),
@@ -101,7 +103,8 @@ struct WalkableHeap {
                          {"birth"},
                          {"dominator"},
                          {"retained_bytes", kInteger, Unit::kBytes},
-                         {"retained_objects", kInteger, Unit::kCount}}},
+                         {"retained_objects", kInteger, Unit::kCount},
+                         {"line", ColumnType::kName}}},
                        sink);
     std::vector<std::optional<std::pair<NameCode, NameCode>>> codes(
         reader->definitions().sites.size());
@@ -113,7 +116,8 @@ struct WalkableHeap {
       const std::optional<uint32_t> dominator = DominatorOf(node);
       table.AddRow(object.id, code->first, code->second, object.size, object.birth.event,
                    dominator ? std::optional(graph.objects[*dominator].id) : std::nullopt,
-                   dominators.retained_bytes(node), dominators.retained_objects(node));
+                   dominators.retained_bytes(node), dominators.retained_objects(node),
+                   lines.Name(lines.Of(object)));
     }
     return table.Finish();
   }
@@ -131,6 +135,7 @@ struct WalkableHeap {
   }
 
   SharedReader reader;
+  Lines lines;
   HeapGraph graph;
   HeapNames names;
   Referrers referrers;
@@ -147,14 +152,17 @@ struct HeapSlot {
 };
 
 std::unique_ptr<Job> StartLoading(std::shared_ptr<HeapSlot> slot, SharedReader reader,
-                                  std::string moment) {
+                                  std::string moment, std::vector<std::string> app) {
   return std::make_unique<Job>(
-      [slot = std::move(slot), reader = std::move(reader), moment = std::move(moment)](
-          TableSink& /*sink*/, const Progress& progress) -> absl::StatusOr<bool> {
+      [slot = std::move(slot), reader = std::move(reader), moment = std::move(moment),
+       app = std::move(app)](TableSink& /*sink*/,
+                             const Progress& progress) -> absl::StatusOr<bool> {
         ReplayCache cache;
         QTR_ASSIGN_OR_RETURN(const uint64_t position, Locate(*reader, moment, progress, &cache));
-        QTR_ASSIGN_OR_RETURN(HeapGraph graph, HeapAt(*reader, position, progress, &cache));
-        slot->heap = std::make_shared<WalkableHeap>(reader, std::move(graph));
+        Lines lines(reader->definitions(), {.app = app});
+        QTR_ASSIGN_OR_RETURN(HeapGraph graph,
+                             HeapAt(*reader, position, progress, &cache, &lines.marks()));
+        slot->heap = std::make_shared<WalkableHeap>(reader, std::move(lines), std::move(graph));
         return true;
       });
 }
@@ -173,7 +181,7 @@ auto Describe(const WalkableHeap& heap, uint32_t node) {
   const Object& object = heap.graph.objects.at(node);
   return std::tuple(object.id, heap.names.TypeOf(node).name, heap.names.Site(node), object.size,
                     object.length, object.birth.event, heap.dominators.retained_bytes(node),
-                    heap.dominators.retained_objects(node));
+                    heap.dominators.retained_objects(node), heap.lines.Name(heap.lines.Of(object)));
 }
 
 }  // namespace
@@ -192,7 +200,7 @@ void BindHeap(py::module_& module) {
       .def("edges", StartHeapTable<&WalkableHeap::WriteEdges>);
   py::class_<HeapSlot, std::shared_ptr<HeapSlot>>(module, "GraphSlot")
       .def(py::init())
-      .def("load", StartLoading)
+      .def("load", StartLoading, py::arg("reader"), py::arg("moment"), py::arg("app"))
       .def_readonly("graph", &HeapSlot::heap);
 }
 

@@ -37,11 +37,13 @@ absl::Status WriteDefinitions(const Definitions& all, const std::string& kind, T
                         });
   }
   if (kind == "methods") {
-    return WriteIndexed(all.methods,
-                        {{"method", kName}, {"descriptor", kName}, {"source_file", kName}}, sink,
-                        [&](TableBuilder& table, const Method& method, uint32_t index) {
-                          table.AddRow(names.Method(index), method.descriptor, method.source_file);
-                        });
+    return WriteIndexed(
+        all.methods,
+        {{"method", kName}, {"descriptor", kName}, {"source_file", kName}, {"code_source", kName}},
+        sink, [&](TableBuilder& table, const Method& method, uint32_t index) {
+          table.AddRow(names.Method(index), method.descriptor, method.source_file,
+                       method.code_source);
+        });
   }
   if (kind == "sites") {
     return WriteIndexed(
@@ -51,6 +53,12 @@ absl::Status WriteDefinitions(const Definitions& all, const std::string& kind, T
                        IndexOrNull(site.method), site.line);
         });
   }
+  if (kind == "call_sites") {
+    return WriteIndexed(all.call_sites, {{"call_site", kName}, {"method_index"}, {"line"}}, sink,
+                        [&](TableBuilder& table, const CallSite& frame, uint32_t /*index*/) {
+                          table.AddRow(names.Frame(frame), frame.method, frame.line);
+                        });
+  }
   if (kind == "threads") {
     return WriteIndexed(all.threads,
                         {{"thread", kName}, {"java_id"}, {"virtual", ColumnType::kBool}}, sink,
@@ -58,7 +66,8 @@ absl::Status WriteDefinitions(const Definitions& all, const std::string& kind, T
                           table.AddRow(thread.name, thread.java_id, thread.is_virtual);
                         });
   }
-  return absl::InvalidArgumentError("'" + kind + "' is not one of: types, methods, sites, threads");
+  return absl::InvalidArgumentError("'" + kind +
+                                    "' is not one of: types, methods, sites, call_sites, threads");
 }
 
 std::unique_ptr<Job> StartDefinitions(SharedReader reader, std::string kind) {
@@ -104,6 +113,8 @@ void BindReader(py::module_& module) {
                              [](const TraceReader& reader) { return reader.losses().reason; })
       .def_property_readonly("detail",
                              [](const TraceReader& reader) { return NameOf(RunOf(reader).detail); })
+      .def_property_readonly("has_stacks",
+                             [](const TraceReader& reader) { return RunOf(reader).has_stacks; })
       .def_property_readonly("program",
                              [](const TraceReader& reader) { return RunOf(reader).program; })
       .def_property_readonly("jvm", [](const TraceReader& reader) { return RunOf(reader).jvm; })

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from . import _native
 from ._source import Source
@@ -33,6 +33,7 @@ class HeapObject:
             self.birth,
             self.retained_bytes,
             self.retained_objects,
+            self.line,
         ) = graph.describe(node)
 
     def referents(self) -> list[Reference]:
@@ -78,6 +79,7 @@ class Heap(Table):
         self._at = at if at == "peak" else str(source.locate(at))
         super().__init__(functools.partial(source.run, "heap", arguments | {"at": self._at}))
         self._source = source
+        self._app = as_list(cast("Globs | None", arguments["app"]))
 
     @functools.cached_property
     def position(self) -> int:
@@ -87,7 +89,8 @@ class Heap(Table):
     @functools.cached_property
     def _graph(self) -> _native.Graph:
         slot = _native.GraphSlot()
-        Table(lambda: self._source.stream(lambda reader: slot.load(reader, self._at))).begin()
+        load = functools.partial(slot.load, moment=self._at, app=self._app)
+        Table(lambda: self._source.stream(load)).begin()
         return slot.graph
 
     def __getstate__(self) -> dict[str, object]:

@@ -20,7 +20,8 @@ def _groups(table: Table, first_figure: str) -> Iterator[tuple[str, dict[str, li
     keys = table.columns[: table.columns.index(first_figure)]
     groups: dict[str, list[dict[str, Any]]] = {}
     for row in table:
-        names = dict.fromkeys(row[key] for key in keys)  # The rest is "(other)" in each of them.
+        # A line may be the site, or unknown, and the rest is "(other)" in each of them.
+        names = dict.fromkeys(row[key] for key in keys if row[key] is not None)
         groups.setdefault(" ".join(names) or "all", []).append(row)
     for name, rows in groups.items():
         # Between dollar signs, matplotlib would read a nested class as a formula.

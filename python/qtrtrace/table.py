@@ -65,7 +65,9 @@ class Table:
         for note in stream.notes:
             if note not in head.notes:
                 head.notes.append(note)
-                warnings.warn(note, TraceWarning, stacklevel=_display.caller_level())
+                # Nearly every result has a guess of the user's code, which weakens nothing.
+                if not note.startswith("Guessed that your own code is "):
+                    warnings.warn(note, TraceWarning, stacklevel=_display.caller_level())
 
     def begin(self) -> "Table":
         """Computes the first rows now, so that errors are raised here. Returns the table."""
@@ -84,7 +86,7 @@ class Table:
 
     @property
     def notes(self) -> list[str]:
-        """What qualifies the rows read so far. Each was also given as a `TraceWarning`."""
+        """What qualifies the rows read so far. All but a guess were also a `TraceWarning`."""
         return list(self._head().notes)
 
     @property

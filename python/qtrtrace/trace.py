@@ -35,6 +35,11 @@ class Trace(Commands):
         return self._source.reader.detail
 
     @property
+    def has_stacks(self) -> bool:
+        """Whether each object has its allocation stack."""
+        return self._source.reader.has_stacks
+
+    @property
     def event_count(self) -> int:
         """The number of intact events."""
         return self._source.reader.event_count
@@ -74,8 +79,10 @@ class Trace(Commands):
             Selection(self._source, kinds, threads, self.locate(since), self.locate(until))
         )
 
-    def definitions(self, kind: Literal["types", "methods", "sites", "threads"]) -> Table:
-        """What the `operand` and `thread` of raw events refer to, by the column `index`."""
+    def definitions(
+        self, kind: Literal["types", "methods", "sites", "call_sites", "threads"]
+    ) -> Table:
+        """What raw events and allocation stacks refer to, by the column `index`."""
         return Table(functools.partial(self._source.definitions, kind)).begin()
 
     def close(self) -> None:

@@ -1,8 +1,10 @@
 target_sources(qtrtrace_replay PRIVATE
   calls/allocating_frames.cc
   calls/calls.cc
+  calls/light_paths.cc
   calls/profile.cc
   calls/profiler.cc
+  calls/stacks.cc
   collectors/collectors.cc
   collectors/simulate.cc
   common/grouping.cc

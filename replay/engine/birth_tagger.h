@@ -28,6 +28,13 @@ inline CallerSource BestCallerSource(const RunInfo& run) {
   return run.detail >= Detail::kCalls ? CallerSource::kCalls : CallerSource::kNone;
 }
 
+// Reads a chunk for a BirthTagger outside a replay, which has no use for last mentions.
+inline absl::Status ReadUnmarked(const TraceReader& trace, const ChunkInfo& chunk, Agenda& agenda) {
+  absl::Status status = trace.ReadEvents(chunk, agenda.batch);
+  agenda.marks.resize(agenda.batch.objects.size() / 64 + 1);
+  return status;
+}
+
 // Gives each frame's mark.
 struct MarkFold {
   StackMark operator()(StackMark stack, uint32_t frame) const {

@@ -9,6 +9,7 @@ target_sources(qtrtrace_replay PRIVATE
   export.cc
   hprof.cc
   hprof_classes.cc
+  hprof_stacks.cc
   perfetto.cc
   pprof.cc
   tracers/elephant_tracks.cc

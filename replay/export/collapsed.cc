@@ -23,12 +23,19 @@ void WriteCollapsedStacks(const AllocationProfile& profile, std::ostream& out) {
     frames.push_back(CollapsedName(FrameName(names, method)) + ';');
   }
 
+  const std::string merged = std::string(kMergedFrames) + ';';
   std::string line;
   for (const AllocationProfile::Sample& sample : profile.samples) {
     if (sample.bytes == 0) continue;
-    const Site& site = definitions.sites[sample.site];
     line.clear();
-    for (const uint32_t caller : profile.Callers(sample)) line += frames[caller];
+    for (const uint32_t caller : profile.Callers(sample)) {
+      line += caller == kNoIndex ? merged : frames[caller];
+    }
+    if (sample.site == kNoIndex) {
+      out << std::string_view(line).substr(0, line.size() - 1) << ' ' << sample.bytes << '\n';
+      continue;
+    }
+    const Site& site = definitions.sites[sample.site];
     line += site.method == kNoIndex ? FrameName(names, kNoIndex) + ';' : frames[site.method];
     out << line << CollapsedName(definitions.types[site.type].name) << ' ' << sample.bytes << '\n';
   }

@@ -13,6 +13,7 @@
 #include "replay/analysis/calls/profiler.h"
 #include "replay/analysis/telemetry/samples.h"
 #include "replay/export/collapsed_samples.h"
+#include "replay/export/hprof_stacks.h"
 #include "replay/export/perfetto.h"
 #include "replay/export/tracers/other_tracers.h"
 #include "replay/query/options.h"
@@ -25,20 +26,35 @@ absl::StatusOr<uint64_t> ExportedMoment(CommandContext& context, const char* by_
   return context.Locate(context.Has("at") ? context.Text("at") : by_default);
 }
 
-absl::StatusOr<AllocationProfile> ProfileOf(CommandContext& context) {
-  QTR_ASSIGN_OR_RETURN(const uint64_t position, ExportedMoment(context, "end"));
-  Profiler profiler(context, position);
-  std::vector<ReplayObserver*> observers = {&profiler};
-  if (profiler.frames() != nullptr) observers.push_back(profiler.frames());
-  QTR_RETURN_IF_ERROR(context.Replay(observers).status());
-  return std::move(profiler).Finish(context.sink);
-}
+// These bound a file's size, whatever the number of call paths.
+constexpr uint64_t kPprofFrames = 8 << 20;
+constexpr uint64_t kCollapsedBytes = 32 << 20;
+
+class LiveBirths final : public ReplayObserver {
+ public:
+  explicit LiveBirths(uint64_t position) : position_(position) {}
+
+  absl::Status OnDeaths(std::span<const Death> deaths) override {
+    for (const Death& death : deaths) {
+      const uint64_t birth = death.object.birth.event;
+      if (birth <= position_ && (death.lasts || death.at.event > position_))
+        births.push_back(birth);
+    }
+    return absl::OkStatus();
+  }
+
+  std::vector<uint64_t> births;
+
+ private:
+  uint64_t position_;
+};
 
 absl::Status ExportHprof(CommandContext& context) {
   return WriteOutputFile(context, [&](std::ostream& out) {
     QTR_ASSIGN_OR_RETURN(const uint64_t position, ExportedMoment(context, "peak"));
     QTR_ASSIGN_OR_RETURN(const HeapGraph heap, context.HeapAt(position));
-    WriteHprof(heap, context.definitions(), out);
+    QTR_ASSIGN_OR_RETURN(const StackTraces traces, TracesOf(heap, context));
+    WriteHprof(heap, context.definitions(), out, traces);
     context.sink.Note(
         "A trace does not record primitive values, so they read as zero in the dump.");
     return absl::OkStatus();
@@ -47,7 +63,16 @@ absl::Status ExportHprof(CommandContext& context) {
 
 absl::Status ExportPprof(CommandContext& context) {
   return WriteOutputFile(context, [&](std::ostream& out) {
-    QTR_ASSIGN_OR_RETURN(const AllocationProfile profile, ProfileOf(context));
+    QTR_ASSIGN_OR_RETURN(const uint64_t position, ExportedMoment(context, "end"));
+    LiveBirths live(position);
+    QTR_RETURN_IF_ERROR(context.Replay(live).status());
+    std::ranges::sort(live.births);
+    LightPaths light;
+    QTR_ASSIGN_OR_RETURN(
+        AllocationProfile profile,
+        MakeProfile(context, {.tells_lines_apart = true, .live_births = live.births}, light));
+    light.Fit(profile, kPprofFrames, [](uint32_t /*method*/) { return 1; }, /*merges_sites=*/false);
+    light.Note(profile, context.sink);
     return WritePprof(profile, out);
   });
 }
@@ -57,7 +82,16 @@ absl::Status ExportCollapsed(CommandContext& context) {
     if (context.Has("kind") || context.trace().event_count() == 0) {
       return telemetry::WriteCollapsedSamples(context, out);
     }
-    QTR_ASSIGN_OR_RETURN(const AllocationProfile profile, ProfileOf(context));
+    LightPaths light;
+    QTR_ASSIGN_OR_RETURN(AllocationProfile profile, MakeProfile(context, {}, light));
+    const std::vector<Method>& methods = context.definitions().methods;
+    const auto length = [&](uint32_t method) {
+      return method == kNoIndex
+                 ? sizeof kMergedFrames
+                 : methods[method].class_name.size() + methods[method].name.size() + 2;
+    };
+    light.Fit(profile, kCollapsedBytes, length, /*merges_sites=*/true);
+    light.Note(profile, context.sink);
     WriteCollapsedStacks(profile, out);
     return absl::OkStatus();
   });
@@ -99,7 +133,7 @@ constexpr std::array kExportFormats = {
 absl::Status RunExport(CommandContext& context) {
   const std::string name = context.Text("to");
   const ExportFormat& format = *std::ranges::find(kExportFormats, name, &ExportFormat::name);
-  for (const std::string option : {"at", "type", "site", "thread", "since", "until"}) {
+  for (const std::string option : {"at", "type", "site", "under", "thread", "since", "until"}) {
     if (context.Has(option) && !(option == "at" ? format.takes_moment : format.takes_filters)) {
       return absl::InvalidArgumentError("--" + option + " does not apply to " + name);
     }
@@ -138,7 +172,7 @@ Command ExportCommand() {
                    .type = OptionType::kFlag,
                    .help =
                        "For et and qtr: add a record where a frame uses or releases an object"}},
-      .filters = kObjectFilters,
+      .filters = kObjectFilters & ~kAppOption,
       .run = RunExport};
 }
 

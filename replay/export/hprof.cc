@@ -18,6 +18,7 @@ namespace {
 enum class HprofTag : uint8_t {
   kString = 0x01,
   kLoadClass = 0x02,
+  kStackFrame = 0x04,
   kStackTrace = 0x05,
   kHeapSegment = 0x1C,
   kHeapEnd = 0x2C,
@@ -88,8 +89,13 @@ class BigEndianBuffer {
 
 class HprofWriter {
  public:
-  HprofWriter(const HeapGraph& graph, const Definitions& definitions, std::ostream& out)
-      : graph_(graph), names_(graph, definitions), classes_(graph, names_), out_(out) {
+  HprofWriter(const HeapGraph& graph, const Definitions& definitions, const StackTraces& traces,
+              std::ostream& out)
+      : graph_(graph),
+        traces_(traces),
+        names_(graph, definitions),
+        classes_(graph, names_),
+        out_(out) {
     // Objects are named by address, and readers may go by the distances between them.
     uint64_t address = uint64_t{1} << 32;
     for (uint32_t node = 0; node < graph.objects.size(); ++node) {
@@ -106,6 +112,7 @@ class HprofWriter {
     out_ << header.bytes;
 
     // Readers expect the records of each kind to be together, so the names go out first.
+    const std::vector<std::string> frames = EncodeFrames();
     std::vector<uint64_t> class_names;
     for (uint32_t index = 0; index < classes_.all().size(); ++index) {
       class_names.push_back(StringId(InternalName(classes_.all()[index].name)));
@@ -116,7 +123,11 @@ class HprofWriter {
       load.Put(index + 1).Put(ClassId(index)).Put(kEmptyStackTrace).Put(class_names[index]);
       WriteRecord(HprofTag::kLoadClass, load.bytes);
     }
-    WriteRecord(HprofTag::kStackTrace, BigEndianBuffer().Put(kEmptyStackTrace).PutZeros(8).bytes);
+    for (const std::string& frame : frames) WriteRecord(HprofTag::kStackFrame, frame);
+    WriteTrace(kEmptyStackTrace, {});
+    for (uint32_t i = 0; i < traces_.traces.size(); ++i) {
+      WriteTrace(kEmptyStackTrace + 1 + i, traces_.traces[i]);
+    }
 
     for (uint32_t node = 0; node < graph_.objects.size(); ++node) {
       if (segment_.bytes.size() >= kSegmentBytes) FlushSegment();
@@ -130,6 +141,34 @@ class HprofWriter {
  private:
   void WriteRecord(HprofTag tag, const std::string& body) {
     out_ << BigEndianBuffer().Put(tag).PutZeros(4).Put<uint32_t>(body.size()).bytes << body;
+  }
+
+  // It may add classes, which a frame must name.
+  std::vector<std::string> EncodeFrames() {
+    std::vector<std::string> records;
+    for (const std::vector<CallSite>& trace : traces_.traces) {
+      for (const auto [method, line] : trace) {
+        const uint64_t id = records.size() + 1;
+        if (!frame_ids_.try_emplace({method, line}, id).second) continue;
+        const Method& named = names_.definitions().methods[method];
+        BigEndianBuffer record;
+        record.Put(id).Put(StringId(named.name)).Put(StringId(named.descriptor));
+        record.Put(StringId(named.source_file)).Put(classes_.Named(named.class_name) + 1).Put(line);
+        records.push_back(std::move(record.bytes));
+      }
+    }
+    return records;
+  }
+
+  void WriteTrace(uint32_t serial, std::span<const CallSite> frames) {
+    BigEndianBuffer record;
+    record.Put(serial).Put<uint32_t>(0).Put<uint32_t>(frames.size());
+    for (const auto [method, line] : frames) record.Put(frame_ids_.at({method, line}));
+    WriteRecord(HprofTag::kStackTrace, record.bytes);
+  }
+
+  uint32_t TraceOf(uint32_t node) const {
+    return kEmptyStackTrace + (traces_.of_object.empty() ? 0 : 1 + traces_.of_object[node]);
   }
 
   void FlushSegment() {
@@ -199,7 +238,7 @@ class HprofWriter {
     const Type& type = names_.TypeOf(node);
     const uint32_t class_index = classes_.OfType(graph_.objects[node].type);
     if (type.kind == TypeKind::kInstance) {
-      segment_.Put(HprofHeapTag::kInstance).Put(addresses_[node]).Put(kEmptyStackTrace);
+      segment_.Put(HprofHeapTag::kInstance).Put(addresses_[node]).Put(TraceOf(node));
       segment_.Put(ClassId(class_index)).Put(InstanceBytes(class_index));
       for (uint32_t index = class_index; index != kNoIndex; index = classes_.all()[index].super) {
         const HprofClass& declarer = classes_.all()[index];
@@ -210,7 +249,7 @@ class HprofWriter {
       }
     } else if (type.kind == TypeKind::kReferenceArray) {
       const uint32_t length = std::min(graph_.objects[node].length, kMaxArrayBytes / kIdBytes);
-      segment_.Put(HprofHeapTag::kReferenceArray).Put(addresses_[node]).Put(kEmptyStackTrace);
+      segment_.Put(HprofHeapTag::kReferenceArray).Put(addresses_[node]).Put(TraceOf(node));
       segment_.Put(length).Put(ClassId(class_index));
       size_t next = 0;
       for (const HeapGraph::Edge& edge : graph_.Referents(node)) {
@@ -226,7 +265,7 @@ class HprofWriter {
       const HprofPrimitive& element =
           found != kHprofPrimitives.end() ? *found : kHprofPrimitives[0];
       const uint32_t length = std::min(graph_.objects[node].length, kMaxArrayBytes / element.size);
-      segment_.Put(HprofHeapTag::kPrimitiveArray).Put(addresses_[node]).Put(kEmptyStackTrace);
+      segment_.Put(HprofHeapTag::kPrimitiveArray).Put(addresses_[node]).Put(TraceOf(node));
       segment_.Put(length).Put(element.code).PutZeros(size_t{length} * element.size);
     }
   }
@@ -255,19 +294,22 @@ class HprofWriter {
   }
 
   const HeapGraph& graph_;
+  const StackTraces& traces_;
   const HeapNames names_;
-  const HprofClasses classes_;
+  HprofClasses classes_;
   std::ostream& out_;
   std::vector<uint64_t> addresses_;
   uint64_t first_unused_address_ = 0;
   absl::flat_hash_map<std::string, uint64_t> string_ids_;
+  absl::flat_hash_map<std::pair<uint32_t, uint32_t>, uint64_t> frame_ids_;
   BigEndianBuffer segment_;
 };
 
 }  // namespace
 
-void WriteHprof(const HeapGraph& graph, const Definitions& definitions, std::ostream& out) {
-  HprofWriter(graph, definitions, out).Write();
+void WriteHprof(const HeapGraph& graph, const Definitions& definitions, std::ostream& out,
+                const StackTraces& traces) {
+  HprofWriter(graph, definitions, traces, out).Write();
 }
 
 }  // namespace qtrtrace

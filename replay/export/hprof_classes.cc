@@ -62,16 +62,18 @@ HprofClasses::HprofClasses(const HeapGraph& graph, const HeapNames& names)
   }
 
   // Readers refuse a dump without these.
-  const auto is_missing = [&](const std::string& name) {
-    return std::ranges::find(classes_, name, &HprofClass::name) == classes_.end();
-  };
   for (const char* name :
        {"java.lang.Class", "java.lang.ClassLoader", "java.lang.ref.FinalReference",
         "java.lang.ref.PhantomReference", "java.lang.ref.SoftReference",
         "java.lang.ref.WeakReference", "boolean[]", "byte[]", "char[]", "short[]", "int[]",
         "long[]", "float[]", "double[]"}) {
-    if (is_missing(name)) Add({.name = name, .super = kObjectClass}, 0);
+    Named(name);
   }
+}
+
+uint32_t HprofClasses::Named(const std::string& name) {
+  const auto found = by_name_.find(name);
+  return found != by_name_.end() ? found->second : Add({.name = name, .super = kObjectClass}, 0);
 }
 
 uint32_t HprofClasses::AddType(const Type& type, uint32_t class_object) {
@@ -113,6 +115,7 @@ uint32_t HprofClasses::Add(HprofClass added, uint32_t instance_size) {
     added.heap_bytes += kFieldBytes * added.filler_ints;
   }
   added.instance_size = instance_size != 0 ? (instance_size + 7) / 8 * 8 : added.heap_bytes;
+  by_name_.emplace(added.name, classes_.size());
   classes_.push_back(std::move(added));
   return entry->second;
 }

@@ -29,6 +29,8 @@ class HprofClasses {
 
   // Each comes after its superclass.
   const std::vector<HprofClass>& all() const { return classes_; }
+  // Adds one if the heap has none of that name.
+  uint32_t Named(const std::string& name);
   uint32_t OfType(uint32_t type) const { return by_type_[type]; }
   // A dump shows a class object as a class, not as an instance.
   bool IsClass(uint32_t node) const { return is_class_[node]; }
@@ -41,6 +43,7 @@ class HprofClasses {
   std::vector<uint32_t> by_type_;
   std::vector<bool> is_class_;
   std::map<std::string, uint32_t> class_objects_;  // The first of each name.
+  std::map<std::string, uint32_t> by_name_;        // Likewise.
   std::map<std::tuple<std::string, uint32_t, uint32_t, size_t>, uint32_t> by_shape_;
 };
 

@@ -52,6 +52,8 @@ class PprofEncoder {
   }
 
  private:
+  static constexpr uint32_t kMerged = kNoIndex - 1;  // In place of a method.
+
   uint64_t StringIndex(const std::string& text) {
     const auto [entry, is_new] = string_indices_.try_emplace(text, strings_.size());
     if (is_new) strings_.push_back(text);
@@ -70,8 +72,9 @@ class PprofEncoder {
     const Definitions& definitions = *profile_.definitions;
     protozero::pbf_writer function(message_, kProfileFunction);
     function.add_uint64(kFunctionId, entry->second);
-    function.add_uint64(kFunctionName, StringIndex(FrameName(names_, method)));
-    if (method != kNoIndex) {
+    function.add_uint64(kFunctionName,
+                        StringIndex(method == kMerged ? kMergedFrames : FrameName(names_, method)));
+    if (method < kMerged) {
       function.add_uint64(kFunctionFile, StringIndex(definitions.methods[method].source_file));
     }
     return entry->second;
@@ -92,15 +95,17 @@ class PprofEncoder {
 
   void AddSample(const AllocationProfile::Sample& sample) {
     const Site& site = profile_.definitions->sites[sample.site];
-    std::vector<uint64_t> locations;
-    for (const uint32_t caller : profile_.Callers(sample)) {
-      locations.push_back(LocationId(caller, 0));
+    std::vector<uint64_t> locations = {LocationId(site.method, site.line)};
+    for (uint32_t at = profile_.CallerOf(sample); at != 0; at = profile_.contexts[at].parent) {
+      const auto [parent, method, line] = profile_.contexts[at];
+      uint64_t& location = context_locations_[at];
+      if (location == 0) location = LocationId(method == kNoIndex ? kMerged : method, line);
+      locations.push_back(location);
     }
-    locations.push_back(LocationId(site.method, site.line));
     const auto values = {sample.objects, sample.bytes, sample.live_objects, sample.live_bytes};
 
     protozero::pbf_writer encoded(message_, kProfileSample);
-    encoded.add_packed_uint64(kSampleLocations, locations.rbegin(), locations.rend());
+    encoded.add_packed_uint64(kSampleLocations, locations.begin(), locations.end());
     encoded.add_packed_uint64(kSampleValues, values.begin(), values.end());
     protozero::pbf_writer label(encoded, kSampleLabel);
     label.add_uint64(kLabelKey, StringIndex("object"));
@@ -115,6 +120,7 @@ class PprofEncoder {
   absl::flat_hash_map<std::string, uint64_t> string_indices_;
   absl::flat_hash_map<uint32_t, uint64_t> function_ids_;
   absl::flat_hash_map<std::pair<uint32_t, uint32_t>, uint64_t> location_ids_;
+  std::vector<uint64_t> context_locations_ = std::vector<uint64_t>(profile_.contexts.size());
 };
 
 }  // namespace

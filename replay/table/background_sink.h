@@ -14,7 +14,9 @@ namespace qtrtrace {
 template <typename Sink>
 class BackgroundSink final : public TableSink {
  public:
-  BackgroundSink(std::ostream& out, std::ostream& notes) : sink_(out, notes) {}
+  template <typename... Options>
+  BackgroundSink(std::ostream& out, std::ostream& notes, Options... options)
+      : sink_(out, notes, options...) {}
 
   absl::Status Begin(const TableSchema& schema) override { return sink_.Begin(schema); }
 

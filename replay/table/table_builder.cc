@@ -60,7 +60,9 @@ void TableBuilder::Add(std::string_view text) {
   if (schema_.columns[next_column_ - 1].type == ColumnType::kName) {
     data.codes.push_back(Intern(next_column_ - 1, text).code);
   } else {
+    constexpr size_t kMostTextBytes = size_t{16} << 20;
     data.texts.Append(text);
+    if (data.texts.bytes.size() > kMostTextBytes) row_limit_ = 0;
   }
 }
 
@@ -98,6 +100,7 @@ void TableBuilder::FailRow() {
 }
 
 void TableBuilder::Flush() {
+  row_limit_ = kBatchRows;
   for (size_t i = 0; i < batch_.columns.size(); ++i) {
     ColumnData& data = batch_.columns[i];
     ColumnState& state = states_[i];

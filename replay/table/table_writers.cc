@@ -5,21 +5,19 @@
 #include <charconv>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
 #include "replay/table/background_sink.h"
+#include "replay/table/text_layout.h"
 
 namespace qtrtrace {
 namespace {
 
 std::string AsPrinted(std::string_view text) { return FormatCell(text, Unit::kNone); }
-
-size_t WidthOf(std::string_view utf8) {
-  return std::ranges::count_if(utf8, [](char byte) { return (byte & 0xc0) != 0x80; });
-}
 
 class StreamWriter : public TableSink {
  public:
@@ -39,7 +37,9 @@ class StreamWriter : public TableSink {
     text_.clear();
     if (rows_ == 0) Format({}, text_);
     Close(text_);
-    return Emit();
+    const absl::Status status = Emit();
+    if (const std::string note = LastNote(); status.ok() && !note.empty()) Note(note);
+    return status;
   }
   void Note(std::string_view note) final { notes_ << "note: " << AsPrinted(note) << std::endl; }
 
@@ -47,6 +47,7 @@ class StreamWriter : public TableSink {
   // While rows() is 0 it also writes the heading, so that a failure leaves no empty table.
   virtual void Format(const TableBatch& batch, std::string& out) = 0;
   virtual void Close(std::string& /*out*/) {}
+  virtual std::string LastNote() const { return ""; }
 
   const TableSchema& schema() const { return schema_; }
   size_t rows() const { return rows_; }
@@ -67,38 +68,26 @@ class StreamWriter : public TableSink {
 
 class TextWriter final : public StreamWriter {
  public:
-  using StreamWriter::StreamWriter;
+  TextWriter(std::ostream& out, std::ostream& notes, TextWidth width)
+      : StreamWriter(out, notes), width_(width) {}
+
   bool is_for_reading() const override { return true; }
 
  private:
   void Format(const TableBatch& batch, std::string& out) override {
     const std::vector<Column>& columns = schema().columns;
     if (schema().single_row && batch.rows == 1) return FormatRecord(batch, out);
-    std::vector<std::string> cells;
-    for (size_t i = 0; i < columns.size() && rows() == 0; ++i) {
-      cells.push_back(AsPrinted(columns[i].name));
-    }
-    for (size_t row = 0; row < batch.rows; ++row) {
-      for (size_t i = 0; i < columns.size(); ++i) {
-        cells.push_back(FormatCell(batch.At(schema(), row, i), columns[i].unit));
+    TextLayout::Cells cells(columns.size());
+    for (size_t i = 0; i < columns.size(); ++i) {
+      for (size_t row = 0; row < batch.rows; ++row) {
+        cells[i].push_back(FormatCell(batch.At(schema(), row, i), columns[i].unit));
       }
     }
-    // A later batch can only widen the columns. One long text must not push all the others apart.
-    constexpr size_t kWidestPadding = 80;
-    widths_.resize(columns.size());
-    for (size_t i = 0; i < cells.size(); ++i) {
-      size_t& width = widths_[i % columns.size()];
-      width = std::max(width, std::min(WidthOf(cells[i]), kWidestPadding));
-    }
-    for (size_t i = 0; i < cells.size(); ++i) {
-      const size_t column = i % columns.size();
-      const size_t padding = widths_[column] - std::min(widths_[column], WidthOf(cells[i]));
-      const ColumnType type = columns[column].type;
-      const bool right = type == ColumnType::kInteger || type == ColumnType::kReal;
-      out.append(right ? padding : 0, ' ').append(cells[i]).append((right ? 0 : padding) + 2, ' ');
-      if (column + 1 == columns.size()) EndLine(out);
-    }
+    if (!layout_) layout_.emplace(columns, width_, cells);
+    layout_->Append(std::move(cells), out);
   }
+
+  std::string LastNote() const override { return layout_ ? layout_->Note() : ""; }
 
   void FormatRecord(const TableBatch& batch, std::string& out) const {
     size_t width = 0;
@@ -116,7 +105,8 @@ class TextWriter final : public StreamWriter {
     out += '\n';
   }
 
-  std::vector<size_t> widths_;
+  TextWidth width_;
+  std::optional<TextLayout> layout_;
 };
 
 // The formats for programs: numbers as they are, and each distinct name quoted once.
@@ -238,10 +228,10 @@ class JsonWriter final : public DataWriter {
 }  // namespace
 
 std::unique_ptr<TableSink> MakeTableWriter(TableFormat format, std::ostream& out,
-                                           std::ostream& notes) {
+                                           std::ostream& notes, TextWidth width) {
   if (format == TableFormat::kCsv) return std::make_unique<BackgroundSink<CsvWriter>>(out, notes);
   if (format == TableFormat::kJson) return std::make_unique<BackgroundSink<JsonWriter>>(out, notes);
-  return std::make_unique<BackgroundSink<TextWriter>>(out, notes);
+  return std::make_unique<BackgroundSink<TextWriter>>(out, notes, width);
 }
 
 }  // namespace qtrtrace

@@ -55,8 +55,9 @@ std::vector<uint32_t> GrowContexts(const AllocationProfile& profile, const Names
   frames[0] = tree.Grow(kNoIndex, "all", totals[0]);
   for (const uint32_t context : widest) {
     if (context == 0) continue;
-    const auto [parent, method] = profile.contexts[context];
-    frames[context] = tree.Grow(frames[parent], names.Method(method), totals[context]);
+    const CallingContext& caller = profile.contexts[context];
+    frames[context] =
+        tree.Grow(frames[caller.parent], CallerName(names, caller.method), totals[context]);
   }
   return frames;
 }
@@ -77,7 +78,7 @@ absl::Status WriteFlameGraph(const AllocationProfile& profile, size_t max_frames
       frame = tree.Grow(frame, PackageOf(class_name), sample.bytes);
       frame = tree.Grow(frame, class_name, sample.bytes);
     }
-    if (sample.context == 0 || profile.contexts[sample.context].method != site.method) {
+    if (profile.CallerOf(sample) == sample.context) {
       frame = tree.Grow(frame, FrameName(names, site.method), sample.bytes);
     }
     tree.Grow(frame, definitions.types[site.type].name, sample.bytes, /*is_type=*/true);

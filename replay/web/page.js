@@ -208,23 +208,36 @@ function drawLeaks() {
   ], 'growth_bytes');
 }
 
+const LIFE_COLUMNS = [
+  ['objects', 'Objects', count],
+  ['bytes', 'Bytes', bytes],
+  ['peak_live_bytes', 'Peak live', bytes],
+  ['life_p50', 'Median life', bytes],
+  ['life_p90', '90%', bytes],
+  ['life_p99', '99%', bytes],
+  ['survivors', 'Survivors', count],
+  ['unknown', 'Fate unknown', count],
+  ['escaping', 'Outlive frame', percent],
+];
+
+function drawLines() {
+  byId('lines').parentElement.hidden = data.lines.length === 0;
+  byId('lines-note').textContent =
+      `Each object counts for the nearest line of your own code. ${data.own_code.text}`;
+  drawTable(byId('lines'), data.lines, [['line', 'Line'], ...LIFE_COLUMNS], 'bytes');
+}
+
 function drawSites() {
   byId('sites-note').textContent =
       `Of the ${count(data.sites.length)} that allocate most, the first ${SHOWN_ROWS} are shown. ` +
       'Click a heading to sort. Lifetimes are in bytes allocated.';
+  const hasLines = data.lines.length > 0;
   const narrow = drawTable(byId('sites'), data.sites, [
+    ...(hasLines ? [['line', 'Your line']] : []),
     ['site', 'Site'],
     ['caller', 'Called from'],
     ['type', 'Type'],
-    ['objects', 'Objects', count],
-    ['bytes', 'Bytes', bytes],
-    ['peak_live_bytes', 'Peak live', bytes],
-    ['life_p50', 'Median life', bytes],
-    ['life_p90', '90%', bytes],
-    ['life_p99', '99%', bytes],
-    ['survivors', 'Survivors', count],
-    ['unknown', 'Fate unknown', count],
-    ['escaping', 'Outlive frame', percent],
+    ...LIFE_COLUMNS,
   ], 'bytes');
   byId('search').oninput = (event) => narrow(event.target.value);
 }
@@ -240,9 +253,9 @@ function drawFlameGraph() {
   const frames = data.flame.map((frame) => ({...frame, children: []}));
   for (const frame of frames.slice(1)) frames[frame.parent].children.push(frame);
   const graph = byId('flame');
-  byId('flame-note').textContent = (run.has_calls ?
+  byId('flame-note').textContent = (run.has_callers ?
       'By call stack.' :
-      'By package, class and method; record with --detail calls to see call stacks.') +
+      'By package, class and method; record with --stacks full to see call stacks.') +
       ' Click a frame to zoom in, and the top one to zoom out.';
 
   function zoom(focus) {
@@ -297,5 +310,6 @@ drawTimeline();
 drawHistogram();
 drawSurvival();
 drawLeaks();
+drawLines();
 drawFlameGraph();
 drawSites();

@@ -29,6 +29,7 @@ constexpr size_t kReportPoints = 400;
 constexpr size_t kReportTimelineTypes = 8;
 constexpr size_t kReportSurvivalTypes = 4;
 constexpr size_t kReportSites = 3000;
+constexpr size_t kReportLines = 200;
 constexpr size_t kReportLeaks = 200;
 constexpr size_t kReportFlameFrames = 6000;
 
@@ -64,14 +65,14 @@ absl::Status WriteRun(const TraceReader& trace, const AllocationProfile& profile
                        BytesColumn("peak_live_bytes"),
                        CountColumn("events"),
                        CountColumn("threads"),
-                       {"has_calls", ColumnType::kBool}},
+                       {"has_callers", ColumnType::kBool}},
                       /*single_row=*/true},
                      sink);
   table.AddRow(run.program.empty() ? file : run.program,
                absl::StrCat(file, ", at detail ", std::string(NameOf(run.detail)),
                             run.jvm.empty() ? "" : ", on ", run.jvm),
                allocated.objects, allocated.bytes, peak_bytes, trace.event_count(),
-               trace.definitions().threads.size(), run.detail >= Detail::kCalls);
+               trace.definitions().threads.size(), run.has_stacks || run.detail >= Detail::kCalls);
   return table.Finish();
 }
 
@@ -89,7 +90,7 @@ absl::Status WriteWarnings(const CommandContext& context, const ReplayTotals& to
     table.AddRow(absl::StrCat("Gaps in the recording: ", gaps.size(), ", such as ", gaps[0].subject,
                               ": ", gaps[0].reason));
   }
-  for (const char* option : {"type", "site", "thread", "since", "until"}) {
+  for (const char* option : {"type", "site", "under", "thread", "since", "until"}) {
     if (context.Has(option)) table.AddRow(absl::StrCat("Only what --", option, " chose is shown."));
   }
   return table.Finish();
@@ -100,21 +101,28 @@ absl::Status WriteReport(CommandContext& context, std::ostream& out) {
   Grouping types(context, "type");
   Grouping sites(context, "site");
   Grouping whole_sites(context, "site", /*merges_lines=*/true);
-  Profiler profiler(context, /*position=*/0);
-  AllocatingFrames* const frames = profiler.frames();
+  AllocatingFrames callers(context.definitions(), {});
+  AllocatingFrames* const frames =
+      context.definitions().run->detail >= Detail::kCalls ? &callers : nullptr;
   PeakFinder peak;
   Demographics by_site(context, sites, {.frames = frames, .by_caller = frames != nullptr});
+  Grouping lines(context, context.lines().knows_callers() ? "line" : "all");
+  Demographics by_line(context, lines, {});
   Timeline timeline(context, types, Clock(), kReportPoints);
   Survival survival(context, all, Clock());
   Survival survival_by_type(context, types, Clock());
   QTR_ASSIGN_OR_RETURN(LeakFinder leaks,
                        LeakFinder::Create(context, whole_sites, LeakFinder::kDefaultMinGrowth));
-  std::vector<ReplayObserver*> observers = {
-      &profiler, &peak, &by_site, &timeline, &survival, &survival_by_type, &leaks};
+  std::vector<ReplayObserver*> observers = {&peak,     &by_site,          &timeline,
+                                            &survival, &survival_by_type, &leaks};
+  const bool has_lines = lines.lines() != nullptr;
+  if (has_lines) observers.insert(observers.begin(), &by_line);
   if (frames != nullptr) observers.insert(observers.begin(), frames);
   QTR_ASSIGN_OR_RETURN(const ReplayTotals totals,
                        context.Replay(observers, {.stops = {leaks.stop()}}));
-  const AllocationProfile profile = std::move(profiler).Finish(context.sink);
+  LightPaths light;
+  QTR_ASSIGN_OR_RETURN(const AllocationProfile profile, MakeProfile(context, {}, light));
+  light.Note(profile, context.sink);
 
   PageData data;
   data.Add("run", [&](TableSink& sink) {
@@ -122,6 +130,12 @@ absl::Status WriteReport(CommandContext& context, std::ostream& out) {
   });
   data.Add("warnings", [&](TableSink& sink) { return WriteWarnings(context, totals, sink); });
   data.Add("sites", [&](TableSink& sink) { return by_site.Write({kReportSites}, sink); });
+  data.Add("lines", [&](TableSink& sink) { return by_line.Write({kReportLines}, sink); });
+  data.Add("own_code", [&](TableSink& sink) {
+    TableBuilder table({{NameColumn("text")}, /*single_row=*/true}, sink);
+    table.AddRow(context.lines().note());
+    return table.Finish();
+  });
   data.Add("timeline", [&](TableSink& sink) { return timeline.Write(kReportTimelineTypes, sink); });
   data.Add("survival", [&](TableSink& sink) { return survival.Write(1, sink); });
   data.Add("survival_by_type",

@@ -4,7 +4,9 @@ add_executable(analysis_test
   growth_test.cc
   heap_graph_test.cc
   histogram_test.cc
+  many_paths_test.cc
   odd_traces_test.cc
+  own_code_test.cc
 )
 target_include_directories(analysis_test PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(analysis_test PRIVATE qtrtrace_replay GTest::gmock_main)

@@ -41,6 +41,43 @@ TEST(TableWriterTest, Text) {
             "name   é[]\nbytes  1.5 KiB\nshare  12.5%\nok     yes\ntext   say \"a,b\"\n");
 }
 
+std::string Fitted(TextWidth width) {
+  std::ostringstream out;
+  const auto writer = MakeTableWriter(TableFormat::kText, out, out, width);
+  TableBuilder table({{{"line", ColumnType::kName},
+                       {"type", ColumnType::kName, Unit::kNone, Need::kVital},
+                       {"bytes", ColumnType::kInteger, Unit::kBytes},
+                       {"minor", ColumnType::kInteger, Unit::kNone, Need::kMinor},
+                       {"usual"}}},
+                     *writer);
+  table.AddRow("com.acme.ÄVeryLongNameOfAClass.quote:23", "java.util.Date", 1, 2, 3);
+  table.AddRow("com.acme.App.main:7", "java.sql.Date", 4, 5, 6);
+  table.AddRow("com.acme.App.main:8", "java.util.concurrent.Future[]", 7, 8, 9);
+  Must(table.Finish());
+  return out.str();
+}
+
+TEST(TableWriterTest, TextLosesPackagesButNotWhatTellsRowsApart) {
+  EXPECT_EQ(Fitted({91, true}), Fitted({}));
+  EXPECT_EQ(Fitted({80, true}),
+            "line                                     type            bytes  minor  usual\n"
+            "com.acme.ÄVeryLongNameOfAClass.quote:23  java.util.Date    1 B      2      3\n"
+            "com.acme.App.main:7                      java.sql.Date     4 B      5      6\n"
+            "com.acme.App.main:8                      Future[]          7 B      8      9\n"
+            "note: To fit 80 columns, names are shortened. COLUMNS=0 or --format csv gives all.\n");
+}
+
+TEST(TableWriterTest, TextLosesColumnsAndThenTheMiddleOfNames) {
+  EXPECT_EQ(Fitted({45, true}),
+            "line                    type            bytes\n"
+            "ÄVeryLo…Class.quote:23  java.util.Date    1 B\n"
+            "App.main:7              java.sql.Date     4 B\n"
+            "App.main:8              Future[]          7 B\n"
+            "note: To fit 45 columns, names are shortened and these are left out: minor, usual. "
+            "COLUMNS=0 or --format csv gives all.\n");
+  EXPECT_NE(Fitted({45, false}).find("ÄVeryLongNameOfAClass.quote:23"), std::string::npos);
+}
+
 TEST(TableWriterTest, Csv) {
   EXPECT_EQ(Written(TableFormat::kCsv, 2),
             "name,bytes,share,ok,text\n"

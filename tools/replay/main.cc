@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <charconv>
 #include <filesystem>
 #include <iostream>
 #include <map>
@@ -9,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "libtrace/platform/process.h"
 #include "progress_bar.h"
 #include "qtrtrace/command.h"
 #include "qtrtrace/status_macros.h"
@@ -105,12 +107,26 @@ void AddCommand(CLI::App& app, const Command& command, Request& request) {
       ->capture_default_str();
 }
 
+// In a pipe no name is cut, so that it can be searched for.
+TextWidth WidthOfOutput() {
+  constexpr size_t kPipeColumns = 160;
+  const std::string asked = CurrentEnvironment()["COLUMNS"];
+  uint16_t columns = 0;
+  const auto [end, error] = std::from_chars(asked.data(), asked.data() + asked.size(), columns);
+  if (error != std::errc() || *end != '\0') {
+    columns = TerminalColumns(Stream::kOutput);
+    if (columns == 0) return {kPipeColumns};
+  }
+  return {columns, /*cuts_names=*/columns != 0};
+}
+
 absl::StatusOr<bool> Execute(const Command& command, Request request) {
   std::unique_ptr<TraceReader> trace;
   if (command.takes_trace) {
     QTR_ASSIGN_OR_RETURN(trace, TraceReader::Open(request.trace));
   }
-  const auto writer = MakeTableWriter(kFormats.at(request.format), std::cout, std::cerr);
+  const auto writer =
+      MakeTableWriter(kFormats.at(request.format), std::cout, std::cerr, WidthOfOutput());
   ProgressBar bar(*writer);
   return RunCommand(command, trace.get(), std::move(request.arguments), bar,
                     [&](std::string_view stage, double fraction) {

@@ -7,8 +7,7 @@
 namespace qtrtrace {
 
 AllocatingFrames::AllocatingFrames(const Definitions& definitions,
-                                   std::span<const std::string> libraries, ContextTree* contexts)
-    : contexts_(contexts) {
+                                   std::span<const std::string> libraries) {
   // A lambda's generated class only forwards to a method that says more.
   std::vector<std::string> skipped = {"java.*", "javax.*",   "jdk.*",
                                       "sun.*",  "com.sun.*", "*$$Lambda*"};
@@ -18,12 +17,10 @@ AllocatingFrames::AllocatingFrames(const Definitions& definitions,
   }
 }
 
-// A tag has the application method plus 1 above the context.
+// A tag is the application method plus 1.
 Hooks AllocatingFrames::hooks() const {
-  return {.tag_frame = [this](uint64_t caller, uint32_t method) {
-    const uint64_t application = is_application_[method] ? method + 1 : caller >> 32;
-    const auto context = static_cast<uint32_t>(caller);
-    return application << 32 | (contexts_ != nullptr ? contexts_->Child(context, method) : 0);
+  return {.tag_frame = [this](uint64_t caller, uint32_t method) -> uint64_t {
+    return is_application_[method] ? method + 1 : caller;
   }};
 }
 

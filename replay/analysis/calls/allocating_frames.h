@@ -7,7 +7,6 @@
 
 #include "qtrtrace/command.h"
 #include "qtrtrace/replay.h"
-#include "replay/analysis/calls/context_tree.h"
 
 namespace qtrtrace {
 
@@ -19,26 +18,21 @@ class AllocatingFrames final : public ReplayObserver {
     uint64_t exit;  // As in AllocatingFrame.
     // The nearest method outside the libraries, this frame's own included; or kNoIndex.
     uint32_t application_method;
-    uint32_t context;  // If there is a ContextTree.
   };
 
   // `libraries` are globs for the classes that, like the JDK's, are not the application's own.
-  // Leave `contexts` alone until the replay is over.
-  AllocatingFrames(const Definitions& definitions, std::span<const std::string> libraries,
-                   ContextTree* contexts = nullptr);
+  AllocatingFrames(const Definitions& definitions, std::span<const std::string> libraries);
 
   // Valid from OnBirths until the end of OnDeaths.
   Activation Of(const Object& object) const {
     const AllocatingFrame frame = state_->FrameOf(object.index);
-    return {frame.exit, static_cast<uint32_t>(frame.tag >> 32) - 1,
-            static_cast<uint32_t>(frame.tag)};
+    return {frame.exit, static_cast<uint32_t>(frame.tag) - 1};
   }
 
   Hooks hooks() const override;
   void OnStart(const ReplayState& state) override { state_ = &state; }
 
  private:
-  ContextTree* contexts_;
   const ReplayState* state_ = nullptr;
   std::vector<bool> is_application_;  // By method.
 };

@@ -1,3 +1,4 @@
+#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
@@ -8,6 +9,7 @@
 #include "qtrtrace/status_macros.h"
 #include "qtrtrace/table_builder.h"
 #include "replay/analysis/calls/context_tree.h"
+#include "replay/analysis/calls/profiler.h"
 #include "replay/analysis/common/amounts.h"
 #include "replay/engine/graph/growing_array.h"
 #include "replay/table/columns.h"
@@ -18,25 +20,50 @@ namespace {
 
 constexpr double kPercentToRead = 1;
 
-// Filled on another thread, ahead of the replay, so it keeps its cache lines to itself.
-struct alignas(64) CountedContexts {
-  ContextTree contexts;
-  std::vector<uint64_t> calls = {0};
+struct CallFlow {
+  Amount born;
+  Amount died;
 };
 
-class CallTree final : public ReplayObserver {
+// What is counted ahead of the replay, on another thread, keeps its cache lines to itself.
+struct alignas(64) CountedContexts {
+  // Marks the tag of a frame without a node. The other bits are its nearest caller that has one.
+  static constexpr uint64_t kUnlisted = uint64_t{1} << 32;
+  // Nodes beyond those that allocate most are given out at first, and as many again bit by bit.
+  static constexpr uint32_t kSpareNodes = 1 << 20;
+
+  uint64_t Enter(uint64_t caller, uint32_t method) {
+    if (--calls_to_next_node == 0) {
+      calls_to_next_node = calls_per_node;
+      ++most;
+    }
+    if (caller >= kUnlisted) return caller;
+    const uint32_t context = contexts.Child(caller, method, most);
+    if (context == kNoIndex) {
+      is_full = true;
+      return caller | kUnlisted;
+    }
+    if (context == calls.size()) calls.push_back(0);
+    ++calls[context];
+    return context;
+  }
+
+  ContextTree contexts;
+  std::vector<uint64_t> calls;  // Empty if the trace has none.
+  uint32_t most = 0;
+  uint64_t calls_per_node = 1;
+  uint64_t calls_to_next_node = 1;
+  bool is_full = false;
+};
+
+class CallFlows final : public ReplayObserver {
  public:
-  CallTree(const CommandContext& context, CountedContexts& counted)
-      : definitions_(context.definitions()), filter_(context.filter), counted_(counted) {}
+  CallFlows(const CommandContext& context, CountedContexts& counted, GrowingArray<CallFlow>& flows)
+      : context_(context), counted_(counted), flows_(flows) {}
 
   Hooks hooks() const override {
-    const auto enter = [&counted = counted_](uint64_t caller, uint32_t method) -> uint64_t {
-      const uint32_t context = counted.contexts.Child(caller, method);
-      if (context == counted.calls.size()) counted.calls.push_back(0);
-      ++counted.calls[context];
-      return context;
-    };
-    return {.tag_frame = enter, .tags_every_frame = true};
+    return {.tag_frame = std::bind_front(&CountedContexts::Enter, &counted_),
+            .tags_every_frame = true};
   }
 
   void OnStart(const ReplayState& state) override { state_ = &state; }
@@ -44,103 +71,179 @@ class CallTree final : public ReplayObserver {
   absl::Status OnDeaths(std::span<const Death> deaths) override {
     for (const Death& death : deaths) {
       const Object& object = death.object;
-      if (!filter_.Has(object) || IsInitial(definitions_, object)) continue;
-      flows_[state_->FrameOf(object.index).tag].born.Add(object.size);
-      if (death.fate == Fate::kDied) flows_[death.frame_tag].died.Add(object.size);
+      if (!context_.filter.Has(object) || IsInitial(context_.definitions(), object)) continue;
+      flows_[static_cast<uint32_t>(state_->FrameOf(object.index).tag)].born.Add(object.size);
+      if (death.fate != Fate::kDied) continue;
+      flows_[static_cast<uint32_t>(death.frame_tag)].died.Add(object.size);
     }
     return absl::OkStatus();
   }
 
-  // Depth first, with the children that allocate most first.
-  absl::Status Write(double min_percent, TableSink& sink) {
-    const ContextTree& contexts = counted_.contexts;
-    contexts.NoteOverflow(sink);
-    std::vector<Flow> totals(contexts.size());
-    for (uint32_t context = 0; context < contexts.size(); ++context)
-      totals[context] = flows_[context];
-    for (uint32_t context = contexts.size() - 1; context > 0; --context) {
-      totals[contexts[context].parent].born += totals[context].born;
-      totals[contexts[context].parent].died += totals[context].died;
-    }
-    const double min_bytes = min_percent / 100 * static_cast<double>(totals[0].born.bytes);
-    const std::vector<uint32_t> ranked = Rank(
-        contexts.size(), [&](uint32_t context) { return totals[context].born.bytes; },
-        [&](uint32_t context) {
-          const auto& [born, died] = totals[context];
-          return context != 0 && born.objects + died.objects != 0 &&
-                 static_cast<double>(std::max(born.bytes, died.bytes)) >= min_bytes;
-        });
-    std::vector<uint32_t> first_child(contexts.size(), kNoIndex);
-    std::vector<uint32_t> next_sibling(contexts.size(), kNoIndex);
-    for (size_t i = ranked.size(); i-- > 0;) {
-      next_sibling[ranked[i]] = std::exchange(first_child[contexts[ranked[i]].parent], ranked[i]);
-    }
-
-    TableBuilder table(
-        {{IntegerColumn("id"), IntegerColumn("parent"), CountColumn("calls"),
-          CountColumn("born_objects"), BytesColumn("born_bytes"), CountColumn("died_objects"),
-          BytesColumn("died_bytes"), BytesColumn("total_born_bytes"),
-          BytesColumn("total_died_bytes"), IntegerColumn("depth"), NameColumn("method")}},
-        sink);
-    const Names names(definitions_);
-    constexpr size_t kMethodColumn = 10;
-    const auto spell = [&](uint32_t method) {
-      return method == kNoIndex ? "(all)" : names.Method(method);
-    };
-    NameCache methods(table, kMethodColumn, spell);
-    std::vector<std::pair<uint32_t, size_t>> pending = {{0, 0}};
-    while (!pending.empty() && table.status().ok()) {
-      const auto [context, depth] = pending.back();
-      pending.pop_back();
-      if (next_sibling[context] != kNoIndex) pending.emplace_back(next_sibling[context], depth);
-      if (first_child[context] != kNoIndex) pending.emplace_back(first_child[context], depth + 1);
-      const auto [parent, method] = contexts[context];
-      const auto& [born, died] = flows_[context];
-      table.AddRow(context, context == 0 ? std::nullopt : std::optional(parent),
-                   counted_.calls[context], born.objects, born.bytes, died.objects, died.bytes,
-                   totals[context].born.bytes, totals[context].died.bytes, depth,
-                   context == 0 || sink.is_for_reading()
-                       ? table.Intern(kMethodColumn, std::string(depth, ' ') + spell(method))
-                       : methods(method));
-    }
-    return table.Finish();
-  }
-
  private:
-  struct Flow {
-    Amount born;
-    Amount died;
-  };
-
-  const Definitions& definitions_;
-  const Filter& filter_;
+  const CommandContext& context_;
   CountedContexts& counted_;
+  GrowingArray<CallFlow>& flows_;
   const ReplayState* state_ = nullptr;
-  GrowingArray<Flow> flows_;
 };
 
+absl::Status CountFromCalls(CommandContext& context, CountedContexts& counted,
+                            GrowingArray<CallFlow>& flows) {
+  constexpr uint32_t kSpareNodes = CountedContexts::kSpareNodes;
+  const uint64_t most_calls = context.trace().event_count() / 2;
+  if (most_calls > kSpareNodes) {
+    // The paths that allocate most get their nodes first, however late they come.
+    LightPaths light;
+    QTR_ASSIGN_OR_RETURN(const AllocationProfile heavy,
+                         MakeProfile(context, {.prefers_calls = true}, light));
+    counted.contexts = ContextTree(heavy.contexts);
+  }
+  counted.calls.resize(counted.contexts.size());
+  counted.most = counted.contexts.size() + kSpareNodes;
+  counted.calls_per_node = most_calls / kSpareNodes + 1;
+  CallFlows observer(context, counted, flows);
+  QTR_RETURN_IF_ERROR(context.Replay(observer).status());
+  if (counted.is_full) {
+    context.sink.Note(
+        "There are too many call paths to give them all. Those that allocate most are kept; "
+        "others count as their nearest caller, at least for a while. The total is exact.");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CountFromStacks(const CommandContext& context, ContextTree& contexts,
+                             GrowingArray<CallFlow>& flows) {
+  LightPaths light;
+  QTR_ASSIGN_OR_RETURN(const AllocationProfile profile, MakeProfile(context, {}, light));
+  light.Note(profile, context.sink);
+  contexts = ContextTree(profile.contexts);
+  const std::vector<uint32_t> namesakes = FirstNamesakes(context.definitions());
+  for (const AllocationProfile::Sample& sample : profile.samples) {
+    const uint32_t method = context.definitions().sites[sample.site].method;
+    const uint32_t node =
+        method == kNoIndex ? sample.context : contexts.Child(sample.context, namesakes[method]);
+    flows[node].born += {sample.objects, sample.bytes};
+  }
+  return absl::OkStatus();
+}
+
+TableSchema CallsSchema(bool has_calls) {
+  TableSchema schema{{IntegerColumn("id"), Minor(IntegerColumn("parent")), CountColumn("calls"),
+                      CountColumn("born_objects"), BytesColumn("born_bytes"),
+                      Minor(CountColumn("died_objects")), Minor(BytesColumn("died_bytes")),
+                      Vital(BytesColumn("total_born_bytes")), BytesColumn("total_died_bytes"),
+                      Vital(IntegerColumn("depth")), Vital(NameColumn("method"))}};
+  std::erase_if(schema.columns, [&](const Column& column) {
+    return !has_calls && (column.name == "calls" || column.name.find("died") != std::string::npos);
+  });
+  return schema;
+}
+
+// Depth first, with the children that allocate most first.
+absl::Status WriteCalls(const CountedContexts& counted, const GrowingArray<CallFlow>& flows,
+                        double min_percent, const CommandContext& command) {
+  const ContextTree& contexts = counted.contexts;
+  std::vector<CallFlow> totals(contexts.size());
+  for (uint32_t context = 0; context < contexts.size(); ++context) {
+    totals[context] = flows.Get(context);
+  }
+  for (uint32_t context = contexts.size() - 1; context > 0; --context) {
+    totals[contexts[context].parent].born += totals[context].born;
+    totals[contexts[context].parent].died += totals[context].died;
+  }
+  const double min_bytes = min_percent / 100 * static_cast<double>(totals[0].born.bytes);
+  const std::vector<uint32_t> ranked = Rank(
+      contexts.size(), [&](uint32_t context) { return totals[context].born.bytes; },
+      [&](uint32_t context) {
+        const auto& [born, died] = totals[context];
+        return context != 0 && born.objects + died.objects != 0 &&
+               static_cast<double>(std::max(born.bytes, died.bytes)) >= min_bytes;
+      });
+  std::vector<uint32_t> first_child(contexts.size(), kNoIndex);
+  std::vector<uint32_t> next_sibling(contexts.size(), kNoIndex);
+  for (size_t i = ranked.size(); i-- > 0;) {
+    next_sibling[ranked[i]] = std::exchange(first_child[contexts[ranked[i]].parent], ranked[i]);
+  }
+
+  const bool has_calls = !counted.calls.empty();
+  const TableSchema schema = CallsSchema(has_calls);
+  const size_t method_column = schema.columns.size() - 1;
+  TableBuilder table(schema, command.sink);
+  const Names names(command.definitions());
+  NameCache methods(table, method_column, [&](uint32_t method) { return names.Method(method); });
+  struct Visit {
+    uint32_t context;
+    size_t depth;
+    size_t indent;
+  };
+  std::vector<Visit> pending = {{0, 0, 0}};
+  while (!pending.empty() && table.status().ok()) {
+    const auto [context, depth, indent] = pending.back();
+    pending.pop_back();
+    const uint32_t parent = contexts[context].parent;
+    const uint32_t method = contexts[context].method;
+    if (next_sibling[context] != kNoIndex)
+      pending.push_back({next_sibling[context], depth, indent});
+    if (const uint32_t child = first_child[context]; child != kNoIndex) {
+      // A framework's long chain of single calls would push the names off the screen.
+      const bool is_chain = context != 0 && next_sibling[child] == kNoIndex &&
+                            first_child[parent] == context && next_sibling[context] == kNoIndex;
+      pending.push_back({child, depth + 1, is_chain ? indent : indent + 1});
+    }
+    const auto [born, died] = flows.Get(context);
+    const auto add_if_calls = [&](uint64_t figure) {
+      if (has_calls) table.Add(figure);
+    };
+    table.Add(context);
+    table.Add(context == 0 ? std::nullopt : std::optional(parent));
+    add_if_calls(has_calls ? counted.calls[context] : 0);
+    table.Add(born.objects);
+    table.Add(born.bytes);
+    add_if_calls(died.objects);
+    add_if_calls(died.bytes);
+    table.Add(totals[context].born.bytes);
+    add_if_calls(totals[context].died.bytes);
+    table.Add(depth);
+    if (method != kNoIndex && !command.sink.is_for_reading()) {
+      table.AddRow(methods(method));
+    } else {
+      const std::string name = context == 0 ? "(all)" : CallerName(names, method);
+      table.AddRow(std::string(command.sink.is_for_reading() ? indent : 0, ' ') + name);
+    }
+  }
+  return table.Finish();
+}
+
 absl::Status RunCalls(CommandContext& context) {
-  QTR_RETURN_IF_ERROR(context.Require(Detail::kCalls, "calls"));
+  const RunInfo& run = *context.definitions().run;
   CountedContexts counted;
-  CallTree tree(context, counted);
-  QTR_RETURN_IF_ERROR(context.Replay(tree).status());
+  GrowingArray<CallFlow> flows;
+  if (run.detail >= Detail::kCalls) {
+    QTR_RETURN_IF_ERROR(CountFromCalls(context, counted, flows));
+  } else if (run.has_stacks) {
+    QTR_RETURN_IF_ERROR(CountFromStacks(context, counted.contexts, flows));
+  } else {
+    return absl::FailedPreconditionError(
+        "calls needs stacks, which this trace lacks; record with --stacks full or --detail calls");
+  }
   const bool is_brief = !context.Has("min_percent") && context.sink.is_for_reading();
   if (is_brief) context.sink.Note("Showing the paths with 1% of all bytes; see --min-percent.");
-  return tree.Write(is_brief ? kPercentToRead : context.Real("min_percent"), context.sink);
+  return WriteCalls(counted, flows, is_brief ? kPercentToRead : context.Real("min_percent"),
+                    context);
 }
 
 const CommandRegistration kCallsCommand({
     .name = "calls",
     .summary = "The calling-context tree, with what is born and what dies in each node",
     .description =
-        "A row for each call path in or under which something is born or dies, depth first. The "
-        "totals include the paths under it. A method that calls itself stays in its node. Filters "
-        "choose the objects; `calls` counts all calls. Needs a trace recorded with --detail calls.",
+        "A row for each call path in or under which something is born, depth first. The totals "
+        "include the paths under it. A method that calls itself stays in its node. A trace "
+        "recorded with --detail calls adds the JDK's frames, what dies in each node, and `calls`, "
+        "which counts all calls whatever objects the filters choose.",
     .options = {{.name = "min_percent",
                  .type = OptionType::kReal,
                  .help = "Leave out paths with a smaller share of all bytes (default: 1 in a text "
                          "table, otherwise 0)"}},
-    .filters = kObjectFilters,
+    .filters = kObjectFilters & ~kAppOption,
     .run = RunCalls,
 });
 

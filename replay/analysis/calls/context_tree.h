@@ -2,53 +2,65 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "qtrtrace/profile.h"
-#include "qtrtrace/table.h"
 
 namespace qtrtrace {
 
-// Numbers call paths; 0 is the empty one. A method that calls itself stays in its context.
+// Numbers call paths; 0 is the empty one. A method that calls itself stays in its context. Any
+// other number for a frame can stand in for its method.
 class ContextTree {
  public:
-  uint32_t Child(uint32_t parent, uint32_t method) {
+  ContextTree() = default;
+  // Keeps their numbers.
+  explicit ContextTree(std::span<const CallingContext> contexts) {
+    children_.reserve(contexts.size());
+    for (const CallingContext& context : contexts.subspan(1)) {
+      children_.emplace(KeyOf(context.parent, context.method), size());
+      nodes_.push_back({context.parent, context.method});
+    }
+  }
+
+  // kNoIndex if it is new and the tree has `most` nodes already.
+  uint32_t Child(uint32_t parent, uint32_t method, uint32_t most = kNoIndex) {
     // Calls repeat in much the same order, so what came next before usually saves a lookup.
     for (const uint32_t guess : nodes_[latest_].successors) {
-      const CallingContext& guessed = nodes_[guess].context;
-      if (guessed.parent == parent && guessed.method == method) return latest_ = guess;
+      if (nodes_[guess].parent == parent && nodes_[guess].method == method) return latest_ = guess;
     }
-    return FindOrAdd(parent, method);
+    return FindOrAdd(parent, method, most);
   }
 
   uint32_t size() const { return static_cast<uint32_t>(nodes_.size()); }
-  CallingContext operator[](uint32_t context) const { return nodes_[context].context; }
-
-  void NoteOverflow(TableSink& sink) const {
-    if (!overflowed_) return;
-    sink.Note("The program has over four million call paths; later ones are cut short.");
+  CallingContext operator[](uint32_t context) const {
+    return {nodes_[context].parent, nodes_[context].method};
+  }
+  std::vector<CallingContext> List() const {
+    std::vector<CallingContext> contexts(size());
+    for (uint32_t context = 0; context < size(); ++context) contexts[context] = (*this)[context];
+    return contexts;
   }
 
  private:
-  // Interpreters and compilers can have nearly as many paths as calls.
-  static constexpr uint32_t kMaxContexts = 1 << 22;
-
   struct Path {
-    CallingContext context;
+    uint32_t parent = kNoIndex;
+    uint32_t method = kNoIndex;
     std::array<uint32_t, 2> successors{};
   };
 
-  uint32_t FindOrAdd(uint32_t parent, uint32_t method) {
-    if (nodes_[parent].context.method == method) return parent;
-    const uint64_t key = uint64_t{parent} << 32 | method;
-    auto child = children_.find(key);
-    if (child == children_.end()) {
-      overflowed_ = size() == kMaxContexts;
-      if (overflowed_) return parent;
-      child = children_.emplace(key, size()).first;
-      nodes_.push_back({{parent, method}});
-    }
+  static uint64_t KeyOf(uint32_t parent, uint32_t method) {
+    return uint64_t{parent} << 32 | method;
+  }
+
+  uint32_t FindOrAdd(uint32_t parent, uint32_t method, uint32_t most) {
+    if (nodes_[parent].method == method) return parent;
+    const uint64_t key = KeyOf(parent, method);
+    const auto child =
+        size() < most ? children_.try_emplace(key, size()).first : children_.find(key);
+    if (child == children_.end()) return kNoIndex;
+    if (child->second == size()) nodes_.push_back({parent, method});
     std::array<uint32_t, 2>& successors = nodes_[latest_].successors;
     successors = {child->second, successors[0]};
     return latest_ = child->second;
@@ -57,7 +69,6 @@ class ContextTree {
   std::vector<Path> nodes_ = {{}};
   absl::flat_hash_map<uint64_t, uint32_t> children_;
   uint32_t latest_ = 0;
-  bool overflowed_ = false;
 };
 
 }  // namespace qtrtrace

@@ -1,38 +1,30 @@
+// Sums allocations by call stack. It reads only births, so it takes no replay.
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <span>
 #include <vector>
 
+#include "absl/status/statusor.h"
 #include "qtrtrace/command.h"
 #include "qtrtrace/profile.h"
-#include "replay/analysis/calls/allocating_frames.h"
-#include "replay/analysis/calls/context_tree.h"
-#include "replay/analysis/common/pair_numbering.h"
+#include "replay/analysis/calls/light_paths.h"
 
 namespace qtrtrace {
 
-// Sums allocations by call stack, or by site alone in a trace without calls.
-class Profiler final : public ReplayObserver {
- public:
-  // The live figures are of the moment just after the event at `position`.
-  Profiler(const CommandContext& context, uint64_t position);
-
-  // Null without calls. Otherwise it must observe the replay too.
-  AllocatingFrames* frames() { return frames_ ? &*frames_ : nullptr; }
-
-  absl::Status OnDeaths(std::span<const Death> deaths) override;
-
-  AllocationProfile Finish(TableSink& notes) &&;
-
- private:
-  const Filter& filter_;
-  uint64_t position_;
-  ContextTree contexts_;
-  std::optional<AllocatingFrames> frames_;
-  PairNumbering<uint32_t> numbers_;  // Of the samples: a site and a context.
-  AllocationProfile profile_;
+struct ProfileOptions {
+  bool tells_lines_apart = false;  // If the trace has stacks.
+  bool prefers_calls = false;      // To stacks, if the trace has both.
+  // The positions of the births of the objects that count as live, ascending.
+  std::span<const uint64_t> live_births;
 };
+
+// Of the objects that the context's filter lets through. Its memory is bounded, as it has `light`
+// merge paths whenever there are too many.
+absl::StatusOr<AllocationProfile> MakeProfile(const CommandContext& context,
+                                              const ProfileOptions& options, LightPaths& light);
+
+// For each method, the first that has its name. The contexts of stacks have only these.
+std::vector<uint32_t> FirstNamesakes(const Definitions& definitions);
 
 }  // namespace qtrtrace

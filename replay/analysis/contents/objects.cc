@@ -1,14 +1,23 @@
+#include <algorithm>
+#include <memory>
 #include <optional>
 #include <string>
 
 #include "qtrtrace/command.h"
 #include "qtrtrace/names.h"
+#include "qtrtrace/stacks.h"
 #include "qtrtrace/status_macros.h"
 #include "qtrtrace/table_builder.h"
+#include "replay/engine/graph/growing_array.h"
+#include "replay/table/columns.h"
 #include "replay/table/name_cache.h"
 
 namespace qtrtrace {
 namespace {
+
+bool IsWith(const CommandContext& context, const std::string& extra) {
+  return std::ranges::count(context.Texts("with"), extra) != 0;
+}
 
 class ObjectLister final : public ReplayObserver {
  public:
@@ -17,10 +26,21 @@ class ObjectLister final : public ReplayObserver {
         filter_(context.filter),
         names_(definitions_),
         has_ticks_(definitions_.run->detail != Detail::kLifetimes),
-        has_times_(context.Flag("times")),
+        has_times_(context.Flag("times") || IsWith(context, "times")),
+        lines_(context.lines()),
+        stacks_(IsWith(context, "stack") ? std::make_unique<Stacks>(context.trace()) : nullptr),
         table_(Schema(), context.sink) {}
 
   void OnStart(const ReplayState& state) override { clock_ = &state.wall_clock(); }
+
+  absl::Status OnBirths(std::span<const Object> births) override {
+    if (stacks_ == nullptr) return absl::OkStatus();
+    for (const Object& object : births) {
+      if (!filter_.Has(object)) continue;
+      QTR_ASSIGN_OR_RETURN(stack_of_[object.index], stacks_->Of(object));
+    }
+    return absl::OkStatus();
+  }
 
   absl::Status OnDeaths(std::span<const Death> deaths) override {
     for (const Death& death : deaths) {
@@ -33,13 +53,9 @@ class ObjectLister final : public ReplayObserver {
 
  private:
   TableSchema Schema() const {
-    TableSchema schema{{{"id"},
-                        {"type", ColumnType::kName},
-                        {"size", ColumnType::kInteger, Unit::kBytes},
-                        {"site", ColumnType::kName},
-                        {"thread", ColumnType::kName},
-                        {"fate", ColumnType::kName},
-                        {"cause", ColumnType::kName}}};
+    TableSchema schema{{IntegerColumn("id"), Vital(NameColumn("type")), Vital(BytesColumn("size")),
+                        NameColumn("site"), Minor(NameColumn("thread")), Vital(NameColumn("fate")),
+                        NameColumn("cause")}};
     const auto add_clock = [&](const std::string& suffix, Unit unit) {
       schema.columns.push_back({"birth" + suffix, ColumnType::kInteger, unit});
       schema.columns.push_back({"death" + suffix, ColumnType::kInteger, unit});
@@ -48,6 +64,8 @@ class ObjectLister final : public ReplayObserver {
     add_clock("_bytes", Unit::kBytes);
     if (has_ticks_) add_clock("_tick", Unit::kNone);
     if (has_times_) add_clock("_time", Unit::kNanos);
+    schema.columns.push_back(Vital(NameColumn("line")));
+    if (stacks_ != nullptr) schema.columns.push_back(Vital({"stack", ColumnType::kText}));
     return schema;
   }
 
@@ -74,7 +92,18 @@ class ObjectLister final : public ReplayObserver {
     } else if (has_times_) {
       add_clock(clock_->NanosAt(object.birth.event), clock_->NanosAt(death.at.event));
     }
+    table_.Add(line_names_(lines_.Of(object)));
+    if (stacks_ != nullptr) table_.Add(Spell(stack_of_[object.index]));
     table_.EndRow();
+  }
+
+  std::string_view Spell(uint32_t stack) {
+    if (std::exchange(spelled_stack_, stack) == stack) return spelled_;
+    spelled_ = names_.Site(stacks_->SiteOf(stack));
+    for (const CallSite& caller : stacks_->CallersOf(stack)) {
+      spelled_.append(1, ';').append(names_.Frame(caller));
+    }
+    return spelled_;
   }
 
   const Definitions& definitions_;
@@ -82,6 +111,11 @@ class ObjectLister final : public ReplayObserver {
   const Names names_;
   const bool has_ticks_;
   const bool has_times_;
+  const Lines& lines_;
+  const std::unique_ptr<Stacks> stacks_;
+  GrowingArray<uint32_t> stack_of_;
+  uint32_t spelled_stack_ = kNoIndex;
+  std::string spelled_;
   const WallClock* clock_ = nullptr;
   TableBuilder table_;
   NameCache types_{table_, 1, [this](uint32_t type) { return definitions_.types[type].name; }};
@@ -90,9 +124,14 @@ class ObjectLister final : public ReplayObserver {
   NameCache fates_{table_, 5, [](uint32_t i) { return std::string(NameOf(static_cast<Fate>(i))); }};
   NameCache causes_{table_, 6,
                     [](uint32_t i) { return std::string(NameOf(static_cast<Cause>(i))); }};
+  NameCache line_names_{table_, Schema().columns.size() - (stacks_ != nullptr ? 2 : 1),
+                        [this](uint32_t line) { return lines_.Name(line); }};
 };
 
 absl::Status RunObjects(CommandContext& context) {
+  if (IsWith(context, "stack") && !context.lines().knows_callers()) {
+    context.sink.Note("This trace has no stacks, so `stack` is the site.");
+  }
   ObjectLister lister(context);
   QTR_RETURN_IF_ERROR(context.Replay(lister).status());
   return lister.Finish();
@@ -103,8 +142,14 @@ const CommandRegistration kObjectsCommand({
     .summary = "Each object's birth and death",
     .description = "birth and death are event positions, and the _bytes and _tick columns the same "
                    "moments on the other clocks. death is empty if the fate is outlived or "
-                   "unknown. Rows come roughly in order of death. The filters select by birth.",
-    .options = {{.name = "times",
+                   "unknown. Rows come roughly in order of death. The filters select by birth. "
+                   "line is the nearest frame of your own code, and stack has every frame, "
+                   "innermost first and joined by semicolons.",
+    .options = {{.name = "with",
+                 .type = OptionType::kTexts,
+                 .help = "Further columns",
+                 .choices = {"stack", "times"}},
+                {.name = "times",
                  .type = OptionType::kFlag,
                  .help = "Add birth_time and death_time, interpolated from the wall clock"}},
     .filters = kObjectFilters,

@@ -59,7 +59,7 @@ class QTR_API TableBuilder {
   void EndRow() {
     if (next_column_ != batch_.columns.size()) FailRow();
     next_column_ = 0;
-    if (++batch_.rows == kBatchRows) Flush();
+    if (++batch_.rows >= row_limit_) Flush();
   }
 
   NameCode Intern(size_t column, std::string_view name);
@@ -84,6 +84,7 @@ class QTR_API TableBuilder {
   absl::Status status_;
   TableBatch batch_;
   size_t next_column_ = 0;
+  size_t row_limit_ = kBatchRows;  // Long texts end a batch sooner.
   std::vector<ColumnState> states_;
   std::future<TableBatch> spare_;
 };
