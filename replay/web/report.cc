@@ -12,7 +12,7 @@
 #include "qtrtrace/table_writers.h"
 #include "replay/analysis/calls/profiler.h"
 #include "replay/analysis/common/amounts.h"
-#include "replay/analysis/heap/leaks.h"
+#include "replay/analysis/leaks/leaks.h"
 #include "replay/analysis/lifetime/sites.h"
 #include "replay/analysis/lifetime/survival.h"
 #include "replay/analysis/lifetime/timeline.h"

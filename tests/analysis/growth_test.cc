@@ -1,4 +1,4 @@
-#include "replay/analysis/heap/growth.h"
+#include "replay/analysis/leaks/growth.h"
 
 #include <gtest/gtest.h>
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "qtrtrace/referrers.h"
+#include <utility>
 
 namespace qtrtrace {
 namespace {
@@ -14,11 +15,7 @@ class SemiNca {
   explicit SemiNca(const HeapGraph& graph) : graph_(graph), numbers_(graph.objects.size(), 0) {
     NumberDepthFirst();
     FindSemidominators();
-    for (uint32_t number = 1; number < nodes_.size(); ++number) {
-      uint32_t candidate = parents_[number];
-      while (candidate > semis_[number]) candidate = parents_[candidate];
-      parents_[number] = candidate;
-    }
+    FindDominators();
   }
 
   // A dominator comes before all that it dominates.
@@ -78,6 +75,24 @@ class SemiNca {
       ancestors_[at] = ancestors_[ancestors_[at]];
     }
     return least_semis_[start];
+  }
+
+  // Climbing parent by parent is quadratic if a list's elements are also held elsewhere. Jumps of
+  // skew-binary lengths make each climb logarithmic.
+  void FindDominators() {
+    std::vector<uint32_t> jumps = std::move(ancestors_);
+    std::vector<uint32_t> depths = std::move(least_semis_);
+    for (uint32_t number = 1; number < nodes_.size(); ++number) {
+      uint32_t above = parents_[number];
+      while (above > semis_[number]) {
+        above = jumps[above] > semis_[number] ? jumps[above] : parents_[above];
+      }
+      parents_[number] = above;
+      depths[number] = depths[above] + 1;
+      const uint32_t far = jumps[above];
+      const bool is_even = depths[above] - depths[far] == depths[far] - depths[jumps[far]];
+      jumps[number] = is_even ? jumps[far] : above;
+    }
   }
 
   const HeapGraph& graph_;

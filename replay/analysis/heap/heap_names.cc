@@ -32,12 +32,13 @@ std::string HeapNames::Reference(Referrer edge) const {
   return (IsStatic(edge.holder, edge.slot) ? "static " : "") + Slot(edge.holder, edge.slot);
 }
 
-std::string HeapNames::Summarize(const RootPath& path) const {
+std::string HeapNames::Summarize(const RootPath& path, size_t lead) const {
   std::vector<std::string> steps = {Reference({kNoIndex, static_cast<uint32_t>(path.root.kind)}) +
                                     " " + Describe(path.root.node)};
   uint32_t holder = path.root.node;
-  for (const HeapGraph::Edge& edge : path.edges) {
-    if (IsStatic(holder, edge.slot)) {
+  for (size_t i = 0; i < path.edges.size(); ++i) {
+    const HeapGraph::Edge& edge = path.edges[i];
+    if (i < lead && IsStatic(holder, edge.slot)) {
       steps = {Reference({holder, edge.slot})};
     } else if (TypeOf(holder).kind == TypeKind::kReferenceArray &&
                edge.slot != HeapGraph::kClassSlot) {

@@ -14,28 +14,38 @@ int TierOf(RootKind kind) {
 
 }  // namespace
 
-RootPaths::RootPaths(const HeapGraph& graph) : last_edges_(graph.objects.size()) {
+RootPaths::RootPaths(const HeapGraph& graph, const std::vector<bool>& avoided)
+    : last_edges_(graph.objects.size()) {
   order_.reserve(graph.objects.size());
   std::vector<bool> seen(graph.objects.size());
+  std::vector<uint32_t> put_off;
+  bool avoids = !avoided.empty();
   const auto visit = [&](uint32_t node, Referrer edge) {
     if (seen[node]) return;
     seen[node] = true;
     last_edges_[node] = edge;
-    order_.push_back(node);
+    (avoids && avoided[node] ? put_off : order_).push_back(node);
   };
   size_t next = 0;
-  for (int tier = 0; tier < kRootTiers; ++tier) {
-    for (const HeapGraph::Root& root : graph.roots) {
-      if (TierOf(root.kind) != tier) continue;
-      visit(root.node, {kNoIndex, static_cast<uint32_t>(root.kind)});
-    }
+  const auto spread = [&] {
     for (; next < order_.size(); ++next) {
       const uint32_t node = order_[next];
       for (const HeapGraph::Edge& edge : graph.Referents(node)) {
         visit(edge.target, {node, edge.slot});
       }
     }
+  };
+  for (int tier = 0; tier < kRootTiers; ++tier) {
+    for (const HeapGraph::Root& root : graph.roots) {
+      if (TierOf(root.kind) != tier) continue;
+      visit(root.node, {kNoIndex, static_cast<uint32_t>(root.kind)});
+    }
+    spread();
   }
+  firm_count_ = order_.size();
+  avoids = false;
+  order_.insert(order_.end(), put_off.begin(), put_off.end());
+  spread();
 }
 
 RootPath RootPaths::To(uint32_t node) const {

@@ -30,16 +30,16 @@ class QTR_API HeapNames {
   std::string Describe(uint32_t node) const;
 
   std::string Slot(uint32_t holder, uint32_t slot) const;
+  bool IsStatic(uint32_t holder, uint32_t slot) const;
   // As Slot, with `static ` before a static field; `thread root` and the like for a root.
   std::string Reference(Referrer edge) const;
 
   // A path in one short line: `static demo.Cache.entries > HashMap.table[] > HashMap$Node.value`.
   // It starts at the last static field, and names a field once however often the path takes it.
-  std::string Summarize(const RootPath& path) const;
+  // Only a static field among the first `lead` edges can be the start.
+  std::string Summarize(const RootPath& path, size_t lead = SIZE_MAX) const;
 
  private:
-  bool IsStatic(uint32_t holder, uint32_t slot) const;
-
   const HeapGraph& graph_;
   const Definitions& definitions_;
   Names names_;

@@ -19,7 +19,8 @@ struct RootPath {
 // and frames are the last resort, since the others come and go: even the JIT holds JNI references.
 class QTR_API RootPaths {
  public:
-  explicit RootPaths(const HeapGraph& graph);
+  // A path passes through a node marked in `avoided` only if there is no other.
+  explicit RootPaths(const HeapGraph& graph, const std::vector<bool>& avoided = {});
 
   RootPath To(uint32_t node) const;
 
@@ -27,10 +28,13 @@ class QTR_API RootPaths {
   Referrer last_edge(uint32_t node) const { return last_edges_[node]; }
   // All nodes, each after its holder.
   std::span<const uint32_t> order() const { return order_; }
+  // Those whose paths meet no avoided node.
+  std::span<const uint32_t> firmly_held() const { return order().first(firm_count_); }
 
  private:
   std::vector<Referrer> last_edges_;
   std::vector<uint32_t> order_;
+  size_t firm_count_ = 0;
 };
 
 }  // namespace qtrtrace

@@ -5,11 +5,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 
 namespace qtrtrace {
 
-// A run is cut into windows of equal length. A program may release everything as it shuts down, so
-// the last tenth is not judged.
+// The run, or its steady phase, is cut into windows of equal length. A program may release
+// everything as it shuts down, so the last tenth is not judged.
 inline constexpr size_t kWindowsInRun = 80;
 inline constexpr size_t kJudgedWindows = kWindowsInRun * 9 / 10;
 
@@ -29,5 +30,23 @@ struct Growth {
 //   - has not been still for longer than is usual between its steps;
 //   - is not just the last of several batches: it climbs for half the run, or above all before it.
 std::optional<Growth> FindLastingGrowth(const WindowLows& lows, uint64_t min_bytes);
+
+// What one holder had at one moment. Times are in windows.
+struct Census {
+  double time = 0;
+  uint64_t bytes = 0;
+  // Its largest primitive array.
+  uint64_t buffer_bytes = 0;
+  double buffer_birth = 0;
+};
+
+// Whether a holder leaks. `kept` is what it holds at the end, by the window before which that was
+// born. The censuses are in order, from the start of the first window to the end of the last.
+// It leaks if
+//   - `kept` shows lasting growth, and the censuses that this did not just replace as much; or
+//   - the censuses only climb, and show lasting growth, as those of a backlog do; or
+//   - its buffer is replaced by larger ones at a steady pace, and the next is not overdue.
+std::optional<Growth> JudgeHolder(const WindowLows& kept, std::span<const Census> censuses,
+                                  uint64_t min_bytes);
 
 }  // namespace qtrtrace

@@ -1,4 +1,4 @@
-#include "replay/analysis/heap/leaks.h"
+#include "replay/analysis/leaks/leaks.h"
 
 #include <algorithm>
 #include <map>

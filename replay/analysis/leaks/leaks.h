@@ -11,7 +11,7 @@
 #include "qtrtrace/life_order.h"
 #include "replay/analysis/common/amounts.h"
 #include "replay/analysis/common/grouping.h"
-#include "replay/analysis/heap/growth.h"
+#include "replay/analysis/leaks/growth.h"
 #include "replay/query/options.h"
 
 namespace qtrtrace {

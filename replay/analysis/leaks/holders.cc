@@ -1,0 +1,186 @@
+#include "replay/analysis/leaks/holders.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "absl/strings/str_cat.h"
+#include "replay/query/name_parts.h"
+
+namespace qtrtrace {
+namespace {
+
+constexpr uint32_t kTop = 0;
+// A longer expression keeps its first field and its last.
+constexpr size_t kMaxFieldsSpelled = 5;
+
+// Keys of places, apart from those of steps.
+constexpr uint64_t kRootKey = uint64_t{1} << 62;
+constexpr uint64_t kListKey = uint64_t{1} << 63;
+
+bool IsNamed(Step step) { return step.name != 0 && step.kind != Step::kLink; }
+
+}  // namespace
+
+Holders::Holders(NamedHeap& heap, std::span<const NativeMemory::Block> blocks, uint64_t young_after)
+    : heap_(heap),
+      graph_(heap.graph()),
+      young_after_(young_after),
+      place_of_(graph_.objects.size(), kNoIndex) {
+  const RootPaths& paths = heap.paths();
+  std::vector<uint64_t> young_below(graph_.objects.size());
+  for (const NativeMemory::Block& block : blocks) {
+    for (const NativeMemory::Piece& piece : block.pieces) {
+      if (block.node != kNoIndex && piece.birth > young_after) young_below[block.node] += piece.bytes;
+    }
+  }
+  for (const uint32_t node : paths.firmly_held() | std::views::reverse) {
+    if (IsYoung(node)) young_below[node] += graph_.objects[node].size;
+    const uint32_t holder = paths.last_edge(node).holder;
+    if (holder != kNoIndex) young_below[holder] += young_below[node];
+  }
+
+  std::vector<bool> came_young(graph_.objects.size());  // Of the entry that a node is inside.
+  for (const uint32_t node : paths.firmly_held()) {
+    const auto [holder, slot] = paths.last_edge(node);
+    const Step step = holder == kNoIndex ? Step{Step::kField} : heap.steps().Into(node);
+    if (step.kind == Step::kInside) {
+      place_of_[node] = place_of_[holder];
+      came_young[node] = came_young[holder];
+      continue;
+    }
+    const Object& object = graph_.objects[node];
+    place_of_[node] = holder == kNoIndex
+                          ? Child(kTop, kRootKey | uint64_t{object.site} << 8 | slot, false)
+                          : FindPlace(node, step);
+    came_young[node] = IsYoung(node);
+    Place& place = places_[place_of_[node]];
+    ++place.entries;
+    // What comes round to a place again, as along a list, has been counted in it already.
+    const bool is_first = place.parent == kTop ? step.kind == Step::kStatic || holder == kNoIndex ||
+                                                     place_of_[holder] != place_of_[node]
+                                               : place.parent == place_of_[holder];
+    if (is_first) place.young_bytes += young_below[node];
+    if (came_young[node] && (is_first || !came_young[holder])) {
+      place.renewed_bytes += young_below[node];
+    }
+  }
+  ChooseHolders();
+}
+
+bool Holders::HasYoungLoader(uint32_t class_node) const {
+  const std::vector<std::string>& fields = heap_.names().TypeOf(class_node).fields;
+  for (const HeapGraph::Edge& edge : graph_.Referents(class_node)) {
+    if (edge.slot >= fields.size()) break;
+    if (fields[edge.slot] == "java.lang.Class.classLoader") return IsYoung(edge.target);
+  }
+  return false;
+}
+
+// Shortest paths enter a doubly linked list from both ends, which must not make two holders of it.
+bool Holders::IsEndOfList(uint32_t holder, uint32_t node) const {
+  const auto is_alike = [&](const HeapGraph::Edge& edge) {
+    return graph_.objects[edge.target].type == graph_.objects[node].type;
+  };
+  return heap_.names().TypeOf(node).kind == TypeKind::kInstance &&
+         std::ranges::any_of(graph_.Referents(node), is_alike) &&
+         std::ranges::count_if(graph_.Referents(holder), is_alike) > 1;
+}
+
+uint32_t Holders::Child(uint32_t parent, uint64_t key, bool is_in_collection) {
+  const auto [entry, is_new] = children_.try_emplace({parent, key}, size());
+  if (!is_new) return entry->second;
+  // A recursive structure comes back to the same place. Collections may nest a few deep.
+  int nested = 0;
+  for (uint32_t above = parent; above != kTop; above = places_[above].parent) {
+    if (is_in_collection && !places_[above].is_in_collection) break;
+    if (places_[above].key == key && (!is_in_collection || ++nested == 3)) {
+      return entry->second = above;
+    }
+  }
+  places_.push_back({parent, key, is_in_collection});
+  return entry->second;
+}
+
+uint32_t Holders::FindPlace(uint32_t node, Step step) {
+  const uint32_t holder = heap_.paths().last_edge(node).holder;
+  if (step.kind == Step::kLink) return place_of_[holder];
+  // A static field needs no path, unless its class is itself part of what piles up.
+  const bool starts_anew = step.kind == Step::kStatic && !HasYoungLoader(holder);
+  const bool is_list = IsNamed(step) && IsEndOfList(holder, node);
+  return Child(starts_anew ? kTop : place_of_[holder],
+               is_list ? kListKey | graph_.objects[node].type : step.key(),
+               step.leaves_collection());
+}
+
+void Holders::ChooseHolders() {
+  for (uint32_t number = 1; number < size(); ++number) {
+    Place& place = places_[number];
+    const Place& parent = places_[place.parent];
+    place.is_renewed =
+        place.young_bytes == 0 ? parent.is_renewed : place.renewed_bytes * 2 >= place.young_bytes;
+    const bool is_part = place.is_in_collection ? place.is_renewed || place.young_bytes == 0
+                                                : place.is_renewed && parent.is_renewed;
+    place.holder = is_part ? parent.holder : number;
+  }
+}
+
+size_t Holders::EdgesToElement(const RootPath& path, uint32_t holder) const {
+  for (size_t edges = 0; edges < path.edges.size(); ++edges) {
+    const uint32_t node = edges == 0 ? path.root.node : path.edges[edges - 1].target;
+    if (Of(node) != holder) continue;
+    const Place& place = places_[place_of_[node]];
+    if (place.is_renewed && place.entries > 2 * std::max(places_[place.parent].entries, 1U)) {
+      return edges;
+    }
+  }
+  return path.edges.size();
+}
+
+std::string Holders::SpellRoot(uint32_t node) const {
+  const FrameHold* hold = heap_.HoldOf(node);
+  if (hold != nullptr && !hold->variable.empty()) return hold->variable;
+  return absl::StrCat("(", std::string(SplitAtLastDot(heap_.names().Describe(node)).second), ")");
+}
+
+std::string Holders::Spell(const RootPath& path, size_t edges) const {
+  Steps& steps = heap_.steps();
+  std::vector<Step> taken;
+  bool is_from_root = true;
+  std::string where = heap_.RootName(path.root.node);
+  where = where.empty() ? " in a " + heap_.names().Reference(heap_.paths().last_edge(path.root.node))
+                        : " in " + where;
+  uint32_t holder = path.root.node;
+  for (const HeapGraph::Edge& edge : std::span(path.edges).first(edges)) {
+    const Step step = steps.Of(std::exchange(holder, edge.target), edge);
+    if (step.kind == Step::kInside || step.kind == Step::kLink) continue;
+    if (step.kind == Step::kStatic || step.kind == Step::kThreadLocal ||
+        (IsNamed(step) && heap_.IsUsers(SplitAtLastDot(steps.Field(step)).first))) {
+      taken.clear();
+      where.clear();
+      is_from_root = false;
+    }
+    if (step.kind == Step::kThreadLocal) {
+      const uint32_t others = places_[place_of_[edge.target]].entries - 1;
+      where = absl::StrCat(" in ", heap_.ThreadAbove(edge.target),
+                           others != 0 ? absl::StrCat(" and ", others, " more") : "");
+    }
+    taken.push_back(step);
+  }
+
+  std::vector<size_t> fields;
+  for (size_t i = 0; i < taken.size(); ++i) {
+    if (IsNamed(taken[i])) fields.push_back(i);
+  }
+  std::string text = is_from_root ? SpellRoot(path.root.node) : "";
+  for (size_t i = 0; i < taken.size(); ++i) {
+    if (fields.size() > kMaxFieldsSpelled && i == fields[1]) {
+      i = fields.back();
+      absl::StrAppend(&text, " ... ", steps.Start(taken[i]));
+    } else {
+      text += text.empty() ? steps.Start(taken[i]) : steps.Suffix(taken[i]);
+    }
+  }
+  return text + where;
+}
+
+}  // namespace qtrtrace

@@ -1,0 +1,151 @@
+#include "replay/analysis/leaks/steady_phase.h"
+
+#include <algorithm>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "qtrtrace/status_macros.h"
+#include "replay/analysis/common/amounts.h"
+#include "replay/engine/graph/site_table.h"
+
+namespace qtrtrace {
+namespace {
+
+constexpr uint32_t kSlices = 512;
+constexpr uint32_t kLeastSlices = kSlices / 64;
+// So many places that allocate for the first time make a slice one of loading.
+constexpr uint32_t kLoadingPlaces = 4;
+// Start-up goes on while more than one slice in so many is one of loading.
+constexpr int kLoadingPeriod = 3;
+// A last phase is an epilogue if another is so many times as long.
+constexpr uint32_t kEpilogueRatio = 10;
+
+struct Activity {
+  uint32_t slice = 0;
+  Amount amount;
+};
+// For each place in the code, the slices in which it allocates.
+using Activities = std::vector<std::vector<Activity>>;
+
+// Classes that are generated or loaded again and again repeat their places under other names.
+std::vector<uint32_t> NumberPlaces(const Definitions& definitions) {
+  absl::flat_hash_map<std::tuple<std::string_view, uint32_t, uint32_t>, uint32_t> numbers;
+  std::vector<uint32_t> places;
+  for (const Site& site : definitions.sites) {
+    std::string_view name = definitions.types[site.type].name;
+    if (site.method != kNoIndex) name = definitions.methods[site.method].name;
+    if (site.origin != Origin::kAllocated) name = {};
+    places.push_back(
+        numbers.try_emplace({name, site.line, site.bytecode_index}, numbers.size()).first->second);
+  }
+  return places;
+}
+
+absl::StatusOr<Activities> ReadActivities(const TraceReader& trace, uint64_t slice_bytes,
+                                          const Progress& progress) {
+  const std::vector<uint32_t> places = NumberPlaces(trace.definitions());
+  const SiteTable sites(trace.definitions());
+  Activities activities(places.size());
+  uint64_t bytes = 0;
+  uint32_t slice = 0;
+  QTR_RETURN_IF_ERROR(trace.ForEachBatch([&](const EventBatch& batch) {
+    const uint32_t* number = batch.numbers.data();
+    for (const Op op : batch.ops) {
+      const int numbers = NumberCount(KindOf(op));
+      if (IsBirth(KindOf(op)) && !sites[OperandOf(op)].is_initial) {
+        const uint64_t size = sites.SizeOf(sites[OperandOf(op)], numbers != 0 ? *number : 0);
+        std::vector<Activity>& activity = activities[places[OperandOf(op)]];
+        if (activity.empty() || activity.back().slice != slice) activity.push_back({slice});
+        activity.back().amount.Add(size);
+        bytes += size;
+        while (slice + 1 < kSlices && bytes >= (slice + 1) * slice_bytes) ++slice;
+      }
+      number += numbers;
+    }
+    return ReportProgress(progress, "Finding phases",
+                          static_cast<double>(batch.first_event) / (trace.event_count() + 1));
+  }));
+  return activities;
+}
+
+std::vector<bool> FindLoading(const Activities& activities) {
+  std::vector<uint32_t> first_uses(kSlices);
+  for (const std::vector<Activity>& activity : activities) {
+    if (!activity.empty()) ++first_uses[activity.front().slice];
+  }
+  std::vector<bool> loading;
+  for (const uint32_t count : first_uses) loading.push_back(count >= kLoadingPlaces);
+  return loading;
+}
+
+uint32_t EndOfStartUp(const std::vector<bool>& loading) {
+  uint32_t end = 0;
+  for (int slice = 0, lead = 0; slice < std::ssize(loading); ++slice) {
+    lead += loading[slice] ? kLoadingPeriod - 1 : -1;
+    if (lead <= 0) continue;
+    end = slice + 1;
+    lead = 0;
+  }
+  return end;
+}
+
+// Marks the slices in which a third of the allocation is by places that have just set to work.
+std::vector<bool> FindChanges(const Activities& activities) {
+  constexpr size_t kRecurring = 4;
+  std::vector<Amount> all(kSlices);
+  std::vector<Amount> fresh(kSlices);
+  for (const std::vector<Activity>& activity : activities) {
+    uint64_t objects = 0;
+    for (const auto& [slice, amount] : activity) {
+      all[slice] += amount;
+      objects += amount.objects;
+    }
+    // A few uses ahead of the real work are not its start, and an array that doubles is no work.
+    const auto onset = std::ranges::find_if(activity, [&](const Activity& in_slice) {
+      return in_slice.amount.objects * 8 * activity.size() >= objects;
+    });
+    if (activity.end() - onset < static_cast<ptrdiff_t>(kRecurring) ||
+        onset[kRecurring - 1].slice > onset->slice + kRecurring) {
+      continue;
+    }
+    for (const auto& [slice, amount] : std::span(onset, 2)) fresh[slice] += amount;
+  }
+  std::vector<bool> changes(kSlices);
+  for (uint32_t slice = 0; slice < kSlices; ++slice) {
+    changes[slice] =
+        fresh[slice].objects * 3 > all[slice].objects || fresh[slice].bytes * 3 > all[slice].bytes;
+  }
+  return changes;
+}
+
+}  // namespace
+
+absl::StatusOr<std::optional<Stretch>> FindSteadyPhase(const TraceReader& trace,
+                                                       uint64_t total_bytes,
+                                                       const Progress& progress) {
+  const uint64_t slice_bytes = total_bytes / kSlices + 1;
+  QTR_ASSIGN_OR_RETURN(const Activities activities, ReadActivities(trace, slice_bytes, progress));
+  std::vector<bool> loading = FindLoading(activities);
+  // Shutting down runs new code too.
+  while (!loading.empty() && loading.back()) loading.pop_back();
+  const std::vector<bool> changes = FindChanges(activities);
+
+  std::vector<Stretch> phases;  // In slices.
+  uint64_t longest = 0;
+  for (uint32_t slice = EndOfStartUp(loading); slice < loading.size(); ++slice) {
+    if (changes[slice]) continue;
+    if (phases.empty() || phases.back().end != slice) phases.push_back({slice, slice});
+    ++phases.back().end;
+    longest = std::max(longest, phases.back().length());
+  }
+  std::erase_if(phases, [&](const Stretch& phase) {
+    return phase.length() < kLeastSlices || phase.length() * kEpilogueRatio < longest;
+  });
+  if (phases.empty()) return std::nullopt;
+  return Stretch{std::min(phases.back().start * slice_bytes, total_bytes),
+                 std::min(phases.back().end * slice_bytes, total_bytes)};
+}
+
+}  // namespace qtrtrace

@@ -1,0 +1,28 @@
+// Finds the stretch of a run in which a program does its usual work.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "absl/status/statusor.h"
+#include "qtrtrace/progress.h"
+#include "qtrtrace/trace_reader.h"
+
+namespace qtrtrace {
+
+// On the bytes clock.
+struct Stretch {
+  uint64_t length() const { return end - start; }
+
+  uint64_t start = 0;
+  uint64_t end = 0;
+};
+
+// Start-up lasts while code keeps allocating for the first time. After it, a phase begins wherever
+// new sites take over much of the allocation. This gives the last phase that is not a mere
+// epilogue, or nothing if the run is all start-up. It reads the events once.
+absl::StatusOr<std::optional<Stretch>> FindSteadyPhase(const TraceReader& trace,
+                                                       uint64_t total_bytes,
+                                                       const Progress& progress);
+
+}  // namespace qtrtrace
