@@ -10,18 +10,28 @@ target_sources(qtrtrace_replay PRIVATE
   contents/gaps.cc
   contents/objects.cc
   contents/summary.cc
+  heap/collectable.cc
   heap/dominators.cc
-  heap/growth.cc
+  heap/frame_holds.cc
   heap/heap.cc
   heap/heap_names.cc
-  heap/leaks.cc
+  heap/heap_tree.cc
+  heap/named_heap.cc
   heap/referrers.cc
   heap/root_paths.cc
+  heap/steps.cc
   heap/why.cc
   jit/compilations.cc
   jit/jit.cc
   jit/local_sites.cc
   jit/missed_allocations.cc
+  leaks/census.cc
+  leaks/growth.cc
+  leaks/holders.cc
+  leaks/leak_rows.cc
+  leaks/leaks.cc
+  leaks/native_memory.cc
+  leaks/steady_phase.cc
   lifetime/clusters.cc
   lifetime/diff.cc
   lifetime/drag.cc

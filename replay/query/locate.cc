@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "qtrtrace/status_macros.h"
 #include "replay/engine/graph/site_table.h"
+#include "replay/query/out_of_memory.h"
 
 namespace qtrtrace {
 namespace {
@@ -80,6 +81,18 @@ absl::StatusOr<uint64_t> LocateTime(const TraceReader& trace, uint64_t nanos,
   return std::min(clock.EventAt(nanos), trace.event_count());
 }
 
+absl::StatusOr<uint64_t> LocateOutOfMemory(const TraceReader& trace, const Progress& progress) {
+  const OutOfMemoryEvents errors(trace.definitions());
+  uint64_t position = trace.event_count();
+  if (errors.may_occur()) {
+    QTR_ASSIGN_OR_RETURN(position, FirstEvent(trace, progress, [&](const Event& event) {
+                           return errors.Includes(event);
+                         }));
+  }
+  if (position != trace.event_count()) return position;
+  return absl::OutOfRangeError("this trace has no OutOfMemoryError; try the moment `peak`");
+}
+
 }  // namespace
 
 absl::StatusOr<uint64_t> Locate(const TraceReader& trace, std::string_view moment,
@@ -91,6 +104,7 @@ absl::StatusOr<uint64_t> Locate(const TraceReader& trace, std::string_view momen
     QTR_RETURN_IF_ERROR(Replay(trace, finder, {.progress = progress, .cache = cache}).status());
     return finder.peak_event();
   }
+  if (moment == "oom") return LocateOutOfMemory(trace, progress);
   QTR_ASSIGN_OR_RETURN(const Reading reading, ParseReading(moment));
   const auto goal = static_cast<uint64_t>(std::ceil(reading.amount));
   uint64_t clock = 0;

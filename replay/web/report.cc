@@ -107,13 +107,11 @@ absl::Status WriteReport(CommandContext& context, std::ostream& out) {
   Timeline timeline(context, types, Clock(), kReportPoints);
   Survival survival(context, all, Clock());
   Survival survival_by_type(context, types, Clock());
-  QTR_ASSIGN_OR_RETURN(LeakFinder leaks,
-                       LeakFinder::Create(context, whole_sites, LeakFinder::kDefaultMinGrowth));
   std::vector<ReplayObserver*> observers = {
-      &profiler, &peak, &by_site, &timeline, &survival, &survival_by_type, &leaks};
+      &profiler, &peak, &by_site, &timeline, &survival, &survival_by_type};
   if (frames != nullptr) observers.insert(observers.begin(), frames);
   QTR_ASSIGN_OR_RETURN(const ReplayTotals totals,
-                       context.Replay(observers, {.stops = {leaks.stop()}}));
+                       context.Replay(observers));
   const AllocationProfile profile = std::move(profiler).Finish(context.sink);
 
   PageData data;
@@ -126,7 +124,7 @@ absl::Status WriteReport(CommandContext& context, std::ostream& out) {
   data.Add("survival", [&](TableSink& sink) { return survival.Write(1, sink); });
   data.Add("survival_by_type",
            [&](TableSink& sink) { return survival_by_type.Write(kReportSurvivalTypes, sink); });
-  data.Add("leaks", [&](TableSink& sink) { return leaks.Write({kReportLeaks}, sink); });
+  data.Add("leaks", [&](TableSink& sink) { return WriteLeaks(context, kDefaultMinGrowth, {kReportLeaks}, sink); });
   data.Add("flame",
            [&](TableSink& sink) { return WriteFlameGraph(profile, kReportFlameFrames, sink); });
   QTR_ASSIGN_OR_RETURN(const std::string json, data.Finish());

@@ -10,6 +10,7 @@
 #include "qtrtrace/table_builder.h"
 #include "replay/query/options.h"
 #include "replay/table/columns.h"
+#include "replay/analysis/heap/named_heap.h"
 
 namespace qtrtrace {
 namespace {
@@ -30,20 +31,12 @@ class FateFinder final : public ReplayObserver {
     return absl::AbortedError("found");
   }
 
-  absl::Status OnHeap(HeapGraph& heap) override {
-    heap_ = std::move(heap);
-    return absl::OkStatus();
-  }
-
   const std::optional<Death>& death() const { return death_; }
-  // Of the replay's stop, if that came before the object's death was found.
-  std::optional<HeapGraph>& heap() { return heap_; }
 
  private:
   ObjectId id_;
   bool has_calls_;
   std::optional<Death> death_;
-  std::optional<HeapGraph> heap_;
 };
 
 std::string FatalAction(const Death& death, const Names& names) {
@@ -76,14 +69,14 @@ std::string DescribeFate(const Death& death, const Definitions& definitions) {
   return absl::StrCat(text, " (thread ", definitions.threads[death.thread].name, ")");
 }
 
-void AddPath(const HeapGraph& heap, uint32_t node, const Definitions& definitions,
-             TableBuilder& table) {
-  const HeapNames names(heap, definitions);
-  const RootPaths paths(heap);
+void AddPath(NamedHeap& named, uint32_t node, TableBuilder& table) {
+  const HeapGraph& heap = named.graph();
+  const HeapNames& names = named.names();
+  const RootPaths& paths = named.paths();
   const RootPath path = paths.To(node);
   const auto add = [&](const char* step, const std::string& how, uint32_t target) {
     table.AddRow(step, how, heap.objects[target].id, names.Describe(target), names.Site(target),
-                 heap.objects[target].birth.event);
+                 heap.objects[target].birth.event, named.Line(target), named.RootName(target));
   };
   const auto how_held = [&](const HeapGraph::Edge& edge) {
     return names.Reference(paths.last_edge(edge.target));
@@ -110,7 +103,9 @@ absl::Status RunWhy(CommandContext& context) {
   FateFinder finder(id, context.definitions().run->detail);
   // Most objects that are asked about outlive the trace, and then one replay is enough.
   const uint64_t stop = asked.value_or(context.trace().event_count());
-  const absl::Status replayed = context.Replay(finder, {.stops = {stop}}).status();
+  HeapKeeper keeper(context);
+  ReplayObserver* const observers[] = {&finder, &keeper};
+  const absl::Status replayed = context.Replay(observers, {.stops = {stop}}).status();
   if (!finder.death()) {
     QTR_RETURN_IF_ERROR(replayed);
     return absl::NotFoundError(
@@ -127,28 +122,27 @@ absl::Status RunWhy(CommandContext& context) {
   }
   const uint64_t last_alive =
       death.lasts ? death.at.event : std::max(death.at.event, birth + 1) - 1;
-  if (!finder.heap() || asked.value_or(last_alive) != stop) {
-    QTR_ASSIGN_OR_RETURN(finder.heap(), context.HeapAt(asked.value_or(last_alive)));
-  }
-  const HeapGraph& heap = *finder.heap();
+  QTR_ASSIGN_OR_RETURN(const auto named, keeper.has_heap() && asked.value_or(last_alive) == stop
+                                             ? keeper.Take()
+                                             : NamedHeap::At(context, asked.value_or(last_alive)));
+  const HeapGraph& heap = named->graph();
 
-  TableBuilder table({{NameColumn("step"),
-                       {"how", ColumnType::kText},
-                       IntegerColumn("id"),
-                       NameColumn("type"),
-                       NameColumn("site"),
-                       IntegerColumn("event")}},
+  TableBuilder table({{NameColumn("step"), Vital({"how", ColumnType::kText}), IntegerColumn("id"),
+                       Vital(NameColumn("type")), Minor(NameColumn("site")),
+                       Minor(IntegerColumn("event")), Vital(NameColumn("line")),
+                       Vital(NameColumn("root"))}},
                      context.sink);
   const Definitions& definitions = context.definitions();
   // An object that dies at its own birth is in no heap.
   if (const auto found = std::ranges::find(heap.objects, id, &Object::id);
       found != heap.objects.end()) {
-    AddPath(heap, found - heap.objects.begin(), definitions, table);
+    AddPath(*named, found - heap.objects.begin(), table);
   }
   table.AddRow(NameOf(death.fate), DescribeFate(death, definitions), id,
                definitions.types[death.object.type].name,
                Names(definitions).Site(death.object.site),
-               died ? std::optional(death.at.event) : std::nullopt);
+               died ? std::optional(death.at.event) : std::nullopt,
+               named->lines().Name(named->lines().Of(death.object)), std::nullopt);
   return table.Finish();
 }
 
@@ -156,13 +150,15 @@ const CommandRegistration kWhyCommand({
     .name = "why",
     .summary = "What keeps an object alive, and what ends its life",
     .description = "A row for each step of a shortest path from a root, with the `event` at which "
-                   "that step's object was born. The last row is the object's fate.",
+                   "that step's object was born. `root` names a frame, a thread or a thread-local. "
+ "The last row is the object's fate.",
     .options = {{.name = "id",
                  .type = OptionType::kInteger,
                  .help = "The object, as `objects`, `heap` or `leaks` gives it",
                  .required = true,
                  .positional = true},
                 AtOption("The moment of the path, if not the object's last", {})},
+    .filters = kAppOption,
     .run = RunWhy,
 });
 

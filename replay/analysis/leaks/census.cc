@@ -85,7 +85,7 @@ void CensusTaker::Take(const HeapGraph& heap, std::span<const NativeMemory::Bloc
   std::vector<uint32_t> tables(suspects_.count, kNoIndex);  // The largest reference array of each.
   for (uint32_t node = 0; node < heap.objects.size(); ++node) {
     const Object& object = heap.objects[node];
-    if (of_node[node] == kNoIndex || !suspects_.Counts(object)) continue;
+    if (of_node[node] == kNoIndex || !Counts(suspects_.filter, object)) continue;
     Census& census = censuses_[of_node[node]].back();
     census.bytes += object.size;
     if (object.length == 0) continue;
@@ -110,7 +110,7 @@ void CensusTaker::Take(const HeapGraph& heap, std::span<const NativeMemory::Bloc
   }
   for (const NativeMemory::Block& block : blocks) {
     const uint32_t suspect = block.node == kNoIndex ? suspects_.of_lost_blocks : of_node[block.node];
-    if (suspect == kNoIndex || !suspects_.Counts(block.owner)) continue;
+    if (suspect == kNoIndex || !Counts(suspects_.filter, block.owner)) continue;
     for (const NativeMemory::Piece& piece : block.pieces) {
       censuses_[suspect].back().bytes += piece.bytes;
     }

@@ -14,12 +14,14 @@
 
 namespace qtrtrace {
 
+// By the filter's types, sites, callers and threads. Its times choose the stretch instead.
+inline bool Counts(const Filter& filter, const Object& object) {
+  return filter.HasSite(object.site) && filter.HasThread(object.thread) &&
+         (filter.spec().under.empty() || filter.IsUnder(object));
+}
+
 // The last heap, divided among suspects that are numbered from 0.
 struct Suspects {
-  // By the filter's types, sites and threads. Its times choose the stretch instead.
-  bool Counts(const Object& object) const {
-    return filter.HasSite(object.site) && filter.HasThread(object.thread);
-  }
   // A reading of the bytes clock, in windows.
   double TimeOf(uint64_t bytes) const {
     return (static_cast<double>(bytes) - static_cast<double>(judged.start)) * kJudgedWindows /

@@ -139,16 +139,16 @@ size_t Holders::EdgesToElement(const RootPath& path, uint32_t holder) const {
 std::string Holders::SpellRoot(uint32_t node) const {
   const FrameHold* hold = heap_.HoldOf(node);
   if (hold != nullptr && !hold->variable.empty()) return hold->variable;
-  return absl::StrCat("(", std::string(SplitAtLastDot(heap_.names().Describe(node)).second), ")");
+  const std::string type = heap_.names().Describe(node);
+  return "(" + std::string(SplitAtLastDot(type).second) + ")";
 }
 
 std::string Holders::Spell(const RootPath& path, size_t edges) const {
   Steps& steps = heap_.steps();
   std::vector<Step> taken;
   bool is_from_root = true;
-  std::string where = heap_.RootName(path.root.node);
-  where = where.empty() ? " in a " + heap_.names().Reference(heap_.paths().last_edge(path.root.node))
-                        : " in " + where;
+  const std::string kind = heap_.names().Reference(heap_.paths().last_edge(path.root.node));
+  std::string where = " in " + heap_.RootName(path.root.node).value_or("a " + kind);
   uint32_t holder = path.root.node;
   for (const HeapGraph::Edge& edge : std::span(path.edges).first(edges)) {
     const Step step = steps.Of(std::exchange(holder, edge.target), edge);

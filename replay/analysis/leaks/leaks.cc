@@ -1,15 +1,22 @@
 #include "replay/analysis/leaks/leaks.h"
 
 #include <algorithm>
-#include <map>
+#include <cmath>
+#include <numeric>
 #include <optional>
+#include <string>
 #include <utility>
+#include <vector>
 
-#include "qtrtrace/heap_names.h"
-#include "qtrtrace/root_paths.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "qtrtrace/status_macros.h"
+#include "qtrtrace/table_builder.h"
+#include "replay/analysis/leaks/leak_rows.h"
 #include "replay/engine/allocation_index.h"
 #include "replay/table/columns.h"
+#include "replay/query/out_of_memory.h"
 
 namespace qtrtrace {
 namespace {
@@ -17,230 +24,260 @@ namespace {
 // More than a JVM needs to print a result and shut down, which is much of a short run.
 constexpr uint64_t kShutdownBytes = 1 << 20;
 constexpr uint64_t kShutdownEvents = 1'000'000;
-// The paths of so many of a site's objects vote on which is typical.
-constexpr size_t kPathsSampled = 15;
+constexpr size_t kLinesListed = 3;
 
-// Whether the node is a reference that the next collection will put on a queue, whose owner then
-// drops it: a cleaner, or an entry of a WeakHashMap.
-bool AwaitsCollector(const HeapGraph& heap, const HeapNames& names, uint32_t node) {
-  const Type& type = names.TypeOf(node);
-  if (type.weak_slot == kNoIndex ||
-      std::ranges::binary_search(heap.weak_edges, node, {}, &HeapGraph::WeakEdge::holder)) {
-    return false;
+// Censuses are as many as cost about one more replay, within these bounds.
+constexpr uint64_t kLeastCensuses = 4;
+constexpr uint64_t kMostCensuses = 24;
+constexpr uint64_t kEventsPerObjectCounted = 16;
+constexpr uint64_t kObjectsCountedFreely = 2'000'000;
+
+struct Plan {
+  Stretch judged;
+  uint64_t first_event = 0;
+  uint64_t last_event = 0;
+  // Whether most of the run is spent otherwise, so that this may be the making of a table.
+  bool is_aside = false;
+};
+
+std::string InMebibytes(uint64_t bytes) {
+  return absl::StrFormat("%.1fMiB", static_cast<double>(bytes) / (1 << 20));
+}
+
+// Says what it chose, or why there is nothing to judge.
+absl::StatusOr<std::optional<Plan>> ChooseStretch(CommandContext& context,
+                                                  const AllocationIndex& index, TableSink& sink) {
+  const uint64_t events = context.trace().event_count();
+  const uint64_t until = std::min(context.filter.spec().until, events);
+  const uint64_t from = std::min(context.filter.spec().from, until);
+  QTR_ASSIGN_OR_RETURN(const uint64_t total, index.BytesBefore(events));
+  const bool is_given = context.Has("since") || context.Has("until");
+  std::optional<Stretch> phase = Stretch();
+  if (is_given) {
+    QTR_ASSIGN_OR_RETURN(phase->start, index.BytesBefore(from));
+    QTR_ASSIGN_OR_RETURN(phase->end, index.BytesBefore(until));
+  } else {
+    QTR_ASSIGN_OR_RETURN(phase, FindSteadyPhase(context.trace(), total, context.progress));
   }
-  return std::ranges::any_of(heap.Referents(node), [&](const HeapGraph::Edge& edge) {
-    return edge.slot < type.fields.size() &&
-           type.fields[edge.slot] == "java.lang.ref.Reference.queue" &&
-           names.TypeOf(edge.target).name != "java.lang.ref.ReferenceQueue$Null";
+  if (!phase || phase->length() < kWindowsInRun) {
+    sink.Note(is_given ? "Nothing was judged: next to nothing is allocated in that stretch."
+                       : "Nothing was judged: the run has no steady phase. Record for longer, or "
+                         "choose a stretch with --since and --until.");
+    return std::nullopt;
+  }
+
+  Plan plan{.judged = *phase};
+  plan.judged.end -= phase->length() / kWindowsInRun * (kWindowsInRun - kJudgedWindows);
+  plan.judged.end = std::min(plan.judged.end, total - std::min(kShutdownBytes, phase->length() / 3));
+  QTR_ASSIGN_OR_RETURN(plan.first_event, index.PositionOf(plan.judged.start));
+  QTR_ASSIGN_OR_RETURN(plan.last_event, index.PositionOf(plan.judged.end));
+  plan.last_event = std::clamp(plan.last_event, from, until);
+  plan.first_event = std::min(std::max(plan.first_event, from), plan.last_event);
+  plan.is_aside = !is_given && !OutOfMemoryEvents(context.definitions()).may_occur() &&
+                  (phase->length() < total / 2 ||
+                   events - plan.last_event >
+                       std::max(plan.last_event - plan.first_event, kShutdownEvents));
+  sink.Note(absl::StrCat("Judged ", is_given ? "the chosen stretch" : "the steady phase", " from ",
+                         InMebibytes(plan.judged.start), " to ", InMebibytes(plan.judged.end),
+                         " of the ", InMebibytes(total), " allocated (events ", plan.first_event,
+                         " to ", plan.last_event, ")."));
+  return plan;
+}
+
+// Positions from the start of the stretch on. They are uneven, so as not to fall in step with a
+// program that works in rounds, and closer towards the end, where a cache would be full.
+absl::StatusOr<std::vector<uint64_t>> PlanCensuses(const Plan& plan, const AllocationIndex& index,
+                                                   size_t live_objects) {
+  const uint64_t budget = kObjectsCountedFreely + plan.last_event / kEventsPerObjectCounted;
+  const uint64_t count = std::clamp(budget / (live_objects + 1), kLeastCensuses, kMostCensuses);
+  std::vector<uint64_t> stops = {plan.first_event};
+  for (uint64_t i = 1; i < count; ++i) {
+    const auto step = static_cast<double>(i);
+    const double even = (step + 0.6 * std::fmod(step * step * 0.618034, 1) - 0.3) / count;
+    const double share = 1 - std::pow(1 - even, 1.3);
+    QTR_ASSIGN_OR_RETURN(
+        const uint64_t position,
+        index.PositionOf(plan.judged.start + std::llround(share * plan.judged.length())));
+    stops.push_back(std::clamp(position, plan.first_event, plan.last_event));
+  }
+  return stops;
+}
+
+// The holders that have enough from the judged stretch to be worth a census, by suspect.
+std::vector<uint32_t> FindSuspects(const LastHeap& heap, uint64_t min_growth, Suspects& suspects) {
+  std::vector<uint64_t> gains(heap.nobody() + 1);
+  heap.ForEachHolding([&](const Holding& holding) {
+    if (holding.birth > suspects.judged.start) gains[holding.holder] += holding.bytes;
   });
-}
-
-// Marks what is held only until the collector gets round to it. That piles up in a run with few
-// collections, but is no leak.
-std::vector<bool> FindCollectable(const HeapGraph& heap, const HeapNames& names,
-                                  const RootPaths& paths) {
-  std::vector<bool> collectable(heap.objects.size());
-  for (const uint32_t node : paths.order()) {
-    const uint32_t holder = paths.last_edge(node).holder;
-    collectable[node] =
-        (holder != kNoIndex && collectable[holder]) || AwaitsCollector(heap, names, node);
+  std::vector<uint32_t> holders;
+  std::vector<uint32_t> suspect_of(gains.size(), kNoIndex);
+  for (uint32_t holder = 0; holder < gains.size(); ++holder) {
+    if (gains[holder] == 0 || gains[holder] < min_growth) continue;
+    suspect_of[holder] = suspects.count++;
+    holders.push_back(holder);
   }
-  return collectable;
-}
-
-// Whether the node is an array that replaced a smaller one to make room for new objects. It grows
-// too seldom to be judged, and the sites of its elements tell the same story.
-bool OnlyMakesRoom(uint32_t node, uint64_t since, const HeapGraph& heap, const HeapNames& names) {
-  const auto is_new = [&](const HeapGraph::Edge& edge) {
-    return heap.objects[edge.target].birth.bytes > since;
-  };
-  const auto elements = heap.Referents(node);
-  return names.TypeOf(node).kind == TypeKind::kReferenceArray &&
-         std::ranges::count_if(elements, is_new) > std::ssize(elements) / 4;
-}
-
-// The node with the commonest path among some spread evenly over `nodes`, and that path.
-std::pair<uint32_t, std::string> TypicalPath(std::span<const uint32_t> nodes,
-                                             const HeapNames& names, const RootPaths& paths) {
-  std::map<std::string, std::vector<uint32_t>> by_path;
-  for (const uint64_t i :
-       EvenlySpaced(0, nodes.size() - 1, std::min(kPathsSampled, nodes.size()))) {
-    by_path[names.Summarize(paths.To(nodes[i]))].push_back(nodes[i]);
+  suspects.of_lost_blocks = suspect_of[heap.nobody()];
+  for (uint32_t node = 0; node < suspects.heap.objects.size(); ++node) {
+    const uint32_t holder = heap.holders.Of(node);
+    suspects.of_node.push_back(holder == kNoIndex ? kNoIndex : suspect_of[holder]);
   }
-  const auto commonest =
-      std::ranges::max_element(by_path, {}, [](const auto& entry) { return entry.second.size(); });
-  return {commonest->second.front(), commonest->first};
+  return holders;
 }
 
-absl::Status RunLeaks(CommandContext& context) {
-  Grouping sites(context, "site", /*merges_lines=*/true);
-  QTR_ASSIGN_OR_RETURN(LeakFinder finder,
-                       LeakFinder::Create(context, sites, context.Integer("min_growth")));
-  QTR_RETURN_IF_ERROR(context.Replay(finder, {.stops = {finder.stop()}}).status());
-  return finder.Write(RowLimit::Of(context), context.sink);
+// For each suspect, the bytes that it holds of what was born before each window.
+std::vector<WindowLows> KeptByAge(const LastHeap& heap, const Suspects& suspects,
+                                  const CensusTaker& taker) {
+  std::vector<WindowLows> kept(suspects.count);
+  heap.ForEachHolding([&](const Holding& holding) {
+    const uint32_t suspect =
+        holding.node == kNoIndex ? suspects.of_lost_blocks : suspects.of_node[holding.node];
+    if (suspect == kNoIndex) return;
+    // A large array is as old as its last leap, not as its contents.
+    if (holding.object->length != 0 && holding.bytes > taker.Of(suspect).back().bytes / 8) return;
+    const double window = std::max(std::ceil(suspects.TimeOf(holding.birth)), 0.0);
+    if (window < kJudgedWindows) kept[suspect][static_cast<size_t>(window)] += holding.bytes;
+  });
+  for (WindowLows& lows : kept) std::partial_sum(lows.begin(), lows.end(), lows.begin());
+  return kept;
+}
+
+struct Findings {
+  std::vector<Leak> leaks;
+  uint64_t end = 0;                 // On the bytes clock.
+  std::optional<double> seconds_per_byte;
+};
+
+// Takes the pace of the run from a replay.
+struct Stopwatch final : ReplayObserver {
+  explicit Stopwatch(const Plan& plan) : plan(plan) {}
+  void OnStart(const ReplayState& state) override {
+    const WallClock& clock = state.wall_clock();
+    nanos = clock.NanosAt(plan.last_event) - clock.NanosAt(plan.first_event);
+  }
+
+  const Plan& plan;
+  uint64_t nanos = 0;
+};
+
+absl::StatusOr<Findings> FindLeaks(CommandContext& context, uint64_t min_growth, TableSink& sink) {
+  QTR_ASSIGN_OR_RETURN(const AllocationIndex index,
+                       AllocationIndex::Build(context.trace(), context.progress, context.cache));
+  QTR_ASSIGN_OR_RETURN(const std::optional<Plan> plan, ChooseStretch(context, index, sink));
+  if (!plan) return Findings();
+  const Stretch& judged = plan->judged;
+
+  NativeMemory native(context.definitions());
+  QTR_ASSIGN_OR_RETURN(const auto named, NamedHeap::At(context, plan->last_event, &native));
+  const std::vector<NativeMemory::Block> blocks = native.BlocksIn(named->graph());
+  const Holders holders(*named, blocks, judged.start + judged.length() / 4);
+  const LastHeap heap{*named, holders, blocks, context.filter};
+  Suspects suspects{named->graph(), context.filter, judged};
+  const std::vector<uint32_t> holder_of = FindSuspects(heap, min_growth, suspects);
+  if (holder_of.empty()) return Findings();
+
+  NativeMemory earlier_native(context.definitions());
+  CensusTaker taker(context.definitions(), suspects, named->paths(), earlier_native);
+  Stopwatch stopwatch(*plan);
+  ReplayOptions options{
+      .progress = context.progress, .cache = &context.cache, .end_at_last_stop = true};
+  if (!context.filter.spec().under.empty()) options.marks = &context.lines().marks();
+  QTR_ASSIGN_OR_RETURN(options.stops, PlanCensuses(*plan, index, named->graph().objects.size()));
+  ReplayObserver* const observers[] = {&earlier_native, &stopwatch, &taker};
+  QTR_RETURN_IF_ERROR(Replay(context.trace(), observers, options).status());
+  taker.Take(named->graph(), blocks);
+
+  Findings findings{.end = judged.end};
+  if (stopwatch.nanos != 0) findings.seconds_per_byte = 1e-9 * stopwatch.nanos / judged.length();
+  const std::vector<WindowLows> kept = KeptByAge(heap, suspects, taker);
+  uint64_t total_growth = 0;
+  for (uint32_t suspect = 0; suspect < suspects.count; ++suspect) {
+    const std::optional<Growth> growth = JudgeHolder(kept[suspect], taker.Of(suspect), min_growth);
+    if (!growth) continue;
+    const uint64_t since = judged.start + judged.length() * growth->first_window / kJudgedWindows;
+    findings.leaks.push_back({holder_of[suspect], since, growth->bytes});
+  }
+  DescribeLeaks(heap, findings.leaks);
+  for (const Leak& leak : findings.leaks) {
+    total_growth += leak.growth - std::min(leak.growth, leak.native_bytes);
+  }
+  if (plan->is_aside && total_growth > judged.length() / 2) {
+    sink.Note(absl::StrCat("Most of what that phase allocates is kept, as in ", findings.leaks[0].name,
+                           ", but most of the run is spent otherwise. It was taken for the making "
+                           "of a table; --since and --until have it judged."));
+    findings.leaks.clear();
+  }
+  return findings;
+}
+
+// `App.quote:23 (80%), App.quote:24 (20%)`
+std::string ListLines(const Leak& leak, const Lines& lines) {
+  uint64_t total = 0;
+  for (const auto& [line, bytes] : leak.lines) total += bytes;
+  std::vector<std::string> parts;
+  for (const auto& [line, bytes] : leak.lines) {
+    if (parts.size() == kLinesListed) {
+      parts.push_back(absl::StrCat(leak.lines.size() - kLinesListed, " more"));
+      break;
+    }
+    parts.push_back(absl::StrFormat("%s (%.0f%%)", lines.Name(line), Percent(bytes, total).value_or(0)));
+  }
+  return absl::StrJoin(parts, ", ");
 }
 
 const CommandRegistration kLeaksCommand({
     .name = "leaks",
-    .summary = "Sites whose live bytes keep growing, and who holds them",
+    .summary = "Data structures that keep growing, and the lines that feed them",
     .description =
-        "Worst first; empty if nothing leaks. A site is listed if it gains steadily, for at least "
-        "a quarter of the run, and is still gaining when nine tenths of all bytes have been "
-        "allocated. The figures and the `path` are of that moment, and `since` is where the growth "
-        "began, in bytes allocated. Pass `example` to `why` for a whole path. --since and --until "
-        "choose a stretch of the run to judge instead.",
+        "A row for each `holder`, worst first; empty if nothing leaks. It judges the last steady "
+        "phase of the run, or the stretch that --since and --until choose, up to nine tenths. The "
+        "figures are of that moment, and count native memory. `since` is where the growth began, "
+        "in bytes allocated, and `kept_percent` its share of what was allocated from then on. "
+        "`site`, `type` and `path` are those of `example`; pass that to `why` for a whole path. "
+        "`shared_with` keeps the same objects, and must let go of them too.",
     .options = {RowLimit::option(),
                 {.name = "min_growth",
                  .type = OptionType::kInteger,
                  .help = "The least growth to report, in bytes",
-                 .default_value = LeakFinder::kDefaultMinGrowth}},
+                 .default_value = kDefaultMinGrowth}},
     .filters = kObjectFilters,
-    .run = RunLeaks,
+    .run =
+        [](CommandContext& context) {
+          return WriteLeaks(context, context.Integer("min_growth"), RowLimit::Of(context),
+                            context.sink);
+        },
 });
 
 }  // namespace
 
-absl::StatusOr<LeakFinder> LeakFinder::Create(CommandContext& context, Grouping& sites,
-                                              uint64_t min_growth) {
-  const uint64_t until = std::min(context.filter.spec().until, context.trace().event_count());
-  const uint64_t from = std::min(context.filter.spec().from, until);
-  QTR_ASSIGN_OR_RETURN(const AllocationIndex index,
-                       AllocationIndex::Build(context.trace(), context.progress, context.cache));
-  QTR_ASSIGN_OR_RETURN(const uint64_t first_byte, index.BytesBefore(from));
-  QTR_ASSIGN_OR_RETURN(const uint64_t last_byte, index.BytesBefore(until));
-
-  LeakFinder finder(context, sites, min_growth);
-  const uint64_t bytes = last_byte - first_byte;
-  uint64_t unjudged = bytes / kWindowsInRun * (kWindowsInRun - kJudgedWindows);
-  if (until == context.trace().event_count()) {
-    unjudged = std::max(unjudged, std::min(kShutdownBytes, bytes / 3));
-  }
-  finder.window_starts_ = EvenlySpaced(first_byte, last_byte - unjudged, kJudgedWindows + 1);
-  QTR_ASSIGN_OR_RETURN(const uint64_t stop, index.PositionOf(finder.window_starts_.back()));
-  finder.stop_ = std::clamp(stop, from, until);
-  // On the bytes clock, a program that builds its data and then works without allocating seems to
-  // grow until the end.
-  finder.allocates_only_at_first_ =
-      until - finder.stop_ > std::max(finder.stop_ - from, kShutdownEvents);
-  return finder;
-}
-
-absl::Status LeakFinder::OnBirths(std::span<const Object> births) {
-  for (const Object& object : births) {
-    while (start_events_.size() < window_starts_.size() &&
-           object.birth.bytes > window_starts_[start_events_.size()]) {
-      start_events_.push_back(object.birth.event);
-    }
-    if (Includes(object)) {
-      changes_.AddBirth(object.birth.event, {sites_.Of(object), object.size});
-    }
-  }
-  return absl::OkStatus();
-}
-
-absl::Status LeakFinder::OnDeaths(std::span<const Death> deaths) {
-  for (const Death& death : deaths) {
-    if (!death.lasts && Includes(death.object)) {
-      changes_.AddDeath(death.at.event, {sites_.Of(death.object), death.object.size});
-    }
-  }
-  return absl::OkStatus();
-}
-
-absl::Status LeakFinder::OnWatermark(const Moment& moment) {
-  changes_.Drain(
-      [&](uint64_t event, const Change& birth) {
-        StartWindowsUpTo(event);
-        levels_[birth.group].live += birth.size;
-      },
-      [&](uint64_t /*event*/, const Change& death) {
-        Level& level = levels_[death.group];
-        level.live -= death.size;
-        level.low = std::min(level.low, level.live);
-      });
-  StartWindowsUpTo(moment.event);
-  return absl::OkStatus();
-}
-
-void LeakFinder::StartWindowsUpTo(uint64_t event) {
-  for (; windows_started_ < start_events_.size() && start_events_[windows_started_] <= event;
-       ++windows_started_) {
-    for (uint32_t group = 0; group < levels_.size(); ++group) {
-      Level& level = levels_[group];
-      if (windows_started_ > 0 && level.low != 0) lows_[group][windows_started_ - 1] = level.low;
-      level.low = level.live;
-    }
-  }
-}
-
-absl::Status LeakFinder::OnHeap(HeapGraph& heap) {
-  heap_ = std::move(heap);
-  return absl::OkStatus();
-}
-
-std::vector<LeakFinder::Suspect> LeakFinder::FindGrowingSites() const {
-  std::vector<Suspect> suspects;
-  for (const auto& [group, lows] : lows_) {
-    if (const std::optional<Growth> growth = FindLastingGrowth(lows, min_growth_)) {
-      suspects.push_back({group, window_starts_[growth->first_window], growth->bytes});
-    }
-  }
-  return suspects;
-}
-
-// Fills in the paths, and drops the suspects that the heap explains away.
-void LeakFinder::Explain(std::vector<Suspect>& suspects) const {
-  const HeapNames names(heap_, context_.definitions());
-  const RootPaths paths(heap_);
-  const std::vector<bool> collectable = FindCollectable(heap_, names, paths);
-
-  std::vector<uint32_t> suspect_of(sites_.size(), kNoIndex);
-  for (uint32_t i = 0; i < suspects.size(); ++i) suspect_of[suspects[i].group] = i;
-  std::vector<std::vector<uint32_t>> gained(suspects.size());
-  std::vector<uint64_t> gained_bytes(suspects.size());
-  for (uint32_t node = 0; node < heap_.objects.size(); ++node) {
-    const Object& object = heap_.objects[node];
-    const uint32_t i = suspect_of[sites_.Of(object)];
-    if (i == kNoIndex || !Includes(object)) continue;
-    suspects[i].live.Add(object.size);
-    if (object.birth.bytes <= suspects[i].since || collectable[node]) continue;
-    const bool is_large = object.size > suspects[i].growth / 4;
-    if (is_large && OnlyMakesRoom(node, suspects[i].since, heap_, names)) continue;
-    gained[i].push_back(node);
-    gained_bytes[i] += object.size;
-  }
-
-  for (uint32_t i = 0; i < suspects.size(); ++i) {
-    if (gained_bytes[i] <= suspects[i].growth / 2) continue;
-    // A cache that shares the site has only the younger objects.
-    const auto older = std::span(gained[i]).first((gained[i].size() + 1) / 2);
-    auto [node, path] = TypicalPath(older, names, paths);
-    suspects[i].example = heap_.objects[node].id;
-    suspects[i].path = std::move(path);
-  }
-  std::erase_if(suspects, [](const Suspect& suspect) { return suspect.path.empty(); });
-}
-
-absl::Status LeakFinder::Write(RowLimit limit, TableSink& sink) const {
-  std::vector<Suspect> suspects;
-  if (!allocates_only_at_first_) suspects = FindGrowingSites();
-  if (!suspects.empty()) Explain(suspects);
-  std::vector<uint32_t> order =
-      Rank(suspects.size(), [&](uint32_t i) { return suspects[i].growth; });
+absl::Status WriteLeaks(CommandContext& context, uint64_t min_growth, RowLimit limit,
+                        TableSink& sink) {
+  QTR_ASSIGN_OR_RETURN(const Findings findings, FindLeaks(context, min_growth, sink));
+  const std::vector<Leak>& leaks = findings.leaks;
+  std::vector<uint32_t> order = Rank(
+      leaks.size(), [&](uint32_t i) { return leaks[i].growth; }, [](uint32_t) { return true; });
   limit.Apply(order, sink);
 
-  TableBuilder table(sites_.Schema({BytesColumn("growth_bytes"),
-                                    BytesColumn("live_bytes"),
-                                    CountColumn("live_objects"),
-                                    BytesColumn("since"),
-                                    IntegerColumn("example"),
-                                    {"path", ColumnType::kText}}),
-                     sink);
+  const auto text = [](const char* name) { return Column{name, ColumnType::kText}; };
+  TableBuilder table(
+      {{Vital(text("holder")), Vital(NameColumn("line")), Vital(BytesColumn("growth_bytes")),
+        BytesColumn("bytes_per_second"), IntegerColumn("example"), text("shared_with"),
+        BytesColumn("native_bytes"), NameColumn("type"), BytesColumn("live_bytes"),
+        Minor(CountColumn("live_objects")), Minor(BytesColumn("since")),
+        Minor(PercentColumn("kept_percent")), Minor(NameColumn("site")), Minor(text("lines")),
+        Minor(text("path"))}},
+      sink);
+  const Definitions& definitions = context.definitions();
+  const Names names(definitions);
   for (const uint32_t i : order) {
-    const Suspect& suspect = suspects[i];
-    sites_.AddNames(suspect.group, table);
-    table.AddRow(suspect.growth, suspect.live.bytes, suspect.live.objects, suspect.since,
-                 suspect.example, suspect.path);
+    const Leak& leak = leaks[i];
+    const auto allocated = static_cast<double>(findings.end - leak.since);
+    std::optional<int64_t> rate;
+    if (findings.seconds_per_byte) rate = std::llround(leak.growth / (*findings.seconds_per_byte * allocated));
+    table.AddRow(leak.name, context.lines().Name(leak.lines.front().first), leak.growth, rate,
+                 leak.example.id, leak.shared_with, leak.native_bytes,
+                 definitions.types[leak.example.type].name, leak.live.bytes, leak.live.objects,
+                 leak.since, Percent(leak.growth, allocated), names.Site(leak.example.site),
+                 ListLines(leak, context.lines()), leak.path);
   }
   return table.Finish();
 }

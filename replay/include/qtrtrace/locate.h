@@ -13,7 +13,7 @@
 namespace qtrtrace {
 
 inline constexpr std::string_view kMomentSyntax =
-    "start, end, peak, an event position, 50%, 1.5s, 200ms, 64MiB (allocated), tick:N or gc:N";
+    "start, end, peak, oom, an event position, 50%, 1.5s, 200ms, 64MiB (allocated), tick:N or gc:N";
 
 // The position of the first event at which the moment has come; the number of events for `end` or
 // a moment past it. `peak` costs a replay, and the other clocks a read of the events.
