@@ -12,7 +12,7 @@
 #include "qtrtrace/table_writers.h"
 #include "replay/analysis/calls/profiler.h"
 #include "replay/analysis/common/amounts.h"
-#include "replay/analysis/heap/leaks.h"
+#include "replay/analysis/leaks/leaks.h"
 #include "replay/analysis/lifetime/sites.h"
 #include "replay/analysis/lifetime/survival.h"
 #include "replay/analysis/lifetime/timeline.h"
@@ -111,15 +111,12 @@ absl::Status WriteReport(CommandContext& context, std::ostream& out) {
   Timeline timeline(context, types, Clock(), kReportPoints);
   Survival survival(context, all, Clock());
   Survival survival_by_type(context, types, Clock());
-  QTR_ASSIGN_OR_RETURN(LeakFinder leaks,
-                       LeakFinder::Create(context, whole_sites, LeakFinder::kDefaultMinGrowth));
-  std::vector<ReplayObserver*> observers = {&peak,     &by_site,          &timeline,
-                                            &survival, &survival_by_type, &leaks};
+  std::vector<ReplayObserver*> observers = {&peak, &by_site, &timeline, &survival, &survival_by_type};
   const bool has_lines = lines.lines() != nullptr;
   if (has_lines) observers.insert(observers.begin(), &by_line);
   if (frames != nullptr) observers.insert(observers.begin(), frames);
   QTR_ASSIGN_OR_RETURN(const ReplayTotals totals,
-                       context.Replay(observers, {.stops = {leaks.stop()}}));
+                       context.Replay(observers));
   LightPaths light;
   QTR_ASSIGN_OR_RETURN(const AllocationProfile profile, MakeProfile(context, {}, light));
   light.Note(profile, context.sink);
@@ -140,7 +137,7 @@ absl::Status WriteReport(CommandContext& context, std::ostream& out) {
   data.Add("survival", [&](TableSink& sink) { return survival.Write(1, sink); });
   data.Add("survival_by_type",
            [&](TableSink& sink) { return survival_by_type.Write(kReportSurvivalTypes, sink); });
-  data.Add("leaks", [&](TableSink& sink) { return leaks.Write({kReportLeaks}, sink); });
+  data.Add("leaks", [&](TableSink& sink) { return WriteLeaks(context, kDefaultMinGrowth, {kReportLeaks}, sink); });
   data.Add("flame",
            [&](TableSink& sink) { return WriteFlameGraph(profile, kReportFlameFrames, sink); });
   QTR_ASSIGN_OR_RETURN(const std::string json, data.Finish());
