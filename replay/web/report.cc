@@ -100,7 +100,6 @@ absl::Status WriteReport(CommandContext& context, std::ostream& out) {
   Grouping all(context, "all");
   Grouping types(context, "type");
   Grouping sites(context, "site");
-  Grouping whole_sites(context, "site", /*merges_lines=*/true);
   AllocatingFrames callers(context.definitions(), {});
   AllocatingFrames* const frames =
       context.definitions().run->detail >= Detail::kCalls ? &callers : nullptr;
