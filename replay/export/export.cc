@@ -27,7 +27,7 @@ absl::StatusOr<uint64_t> ExportedMoment(CommandContext& context, const char* by_
 }
 
 // These bound a file's size, whatever the number of call paths.
-constexpr uint64_t kPprofFrames = 8 << 20;
+constexpr uint64_t kPprofFrames = 16 << 20;
 constexpr uint64_t kCollapsedBytes = 32 << 20;
 
 class LiveBirths final : public ReplayObserver {

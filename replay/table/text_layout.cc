@@ -48,7 +48,8 @@ std::string WithoutPackages(std::string_view text) {
              text.substr(name_end(next)).starts_with('.')) {
         next = name_end(next) + 1;
       }
-      if (next < text.size() && (absl::ascii_isupper(text[next]) || text[next] == '$')) at = next;
+      const char first = next < text.size() ? text[next] : ' ';
+      if (IsInName(first) && !absl::ascii_islower(first) && !absl::ascii_isdigit(first)) at = next;
     }
     out += text[at++];
   }

@@ -1,7 +1,10 @@
 #include "replay/analysis/calls/light_paths.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <functional>
+#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -14,6 +17,9 @@ namespace qtrtrace {
 namespace {
 
 using ProfileSample = AllocationProfile::Sample;
+
+// A sample keeps its site if it weighs this fraction of the limit on contexts.
+constexpr uint64_t kSitesPerLimit = 8;
 
 // Far less is alive than is allocated, and its paths matter as much. Some traces have no sizes.
 uint64_t WeightOf(const ProfileSample& sample) {
@@ -47,7 +53,6 @@ void Coalesce(std::vector<ProfileSample>& samples) {
 }
 
 void MergeLighterThan(uint64_t limit, bool merges_sites, AllocationProfile& profile) {
-  constexpr uint64_t kSitesPerLimit = 8;
   const std::vector<uint64_t> weights = WeightsOfContexts(profile);
   const std::vector<CallingContext> old = std::exchange(profile.contexts, {{}});
   const auto stays = [&](uint32_t context) {
@@ -87,9 +92,10 @@ void MergeLighterThan(uint64_t limit, bool merges_sites, AllocationProfile& prof
 void LightPaths::MergeUntil(AllocationProfile& profile, uint64_t least, bool merges_sites,
                             absl::FunctionRef<bool()> fits) {
   const uint64_t total = WeightsOfContexts(profile).front();
-  for (uint64_t limit = least; limit / 2 <= total && limit != 0 && !fits(); limit *= 2) {
+  for (uint64_t limit = least; limit != 0; limit *= 2) {
     MergeLighterThan(limit, merges_sites, profile);
     limit_ = std::max(limit_, limit);
+    if (limit > total || fits()) return;
   }
 }
 
@@ -105,22 +111,31 @@ void LightPaths::KeepHeaviest(AllocationProfile& profile, size_t contexts, size_
 
 void LightPaths::Fit(AllocationProfile& profile, uint64_t budget,
                      absl::FunctionRef<uint64_t(uint32_t)> cost_of_frame, bool merges_sites) {
-  constexpr uint64_t kLeastLimit = 256;
-  MergeUntil(profile, std::max(limit_, kLeastLimit), merges_sites, [&] {
+  // What the samples cost, by the bit width of the highest limit that leaves them as they are.
+  std::array<uint64_t, 65> costs_by_limit;
+  const auto fits = [&] {
+    const std::vector<uint64_t> weights = WeightsOfContexts(profile);
     std::vector<uint64_t> costs(profile.contexts.size());
     for (uint32_t context = 1; context < costs.size(); ++context) {
       const CallingContext& frame = profile.contexts[context];
       costs[context] = costs[frame.parent] + cost_of_frame(frame.method);
     }
-    uint64_t cost = 0;
+    costs_by_limit = {};
     for (const ProfileSample& sample : profile.samples) {
       const uint32_t method =
           sample.site == kNoIndex ? kNoIndex : profile.definitions->sites[sample.site].method;
+      uint64_t limit = weights[sample.context];
+      if (merges_sites) limit = std::min(limit, kSitesPerLimit * WeightOf(sample));
       // Its type counts as one more frame.
-      cost += costs[sample.context] + 2 * cost_of_frame(method);
+      costs_by_limit[std::bit_width(limit)] += costs[sample.context] + 2 * cost_of_frame(method);
     }
-    return cost <= budget;
-  });
+    return std::reduce(costs_by_limit.begin(), costs_by_limit.end()) <= budget;
+  };
+  if (fits()) return;
+  // No lower limit can do, as what it leaves alone costs too much already.
+  int width = 63;
+  for (uint64_t cost = 0; width > 0 && (cost += costs_by_limit[width]) <= budget;) --width;
+  MergeUntil(profile, uint64_t{1} << width, merges_sites, fits);
 }
 
 void LightPaths::Note(const AllocationProfile& profile, TableSink& sink) const {

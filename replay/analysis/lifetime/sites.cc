@@ -169,7 +169,11 @@ absl::Status Demographics::Write(RowLimit limit, TableSink& sink) const {
                                  {"histogram", ColumnType::kText}};
   if (is_cut_) columns.push_back(CountColumn("unknown"));
   if (options_.frames != nullptr) columns.push_back(PercentColumn("escaping"));
-  if (options_.by_caller) columns.push_back(Vital(NameColumn("caller")));
+  if (options_.by_caller) {
+    // With stacks, the line says nearly the same.
+    const Column caller = NameColumn("caller");
+    columns.push_back(definitions_.run->has_stacks ? Minor(caller) : Vital(caller));
+  }
   TableBuilder table(grouping_.Schema(std::move(columns)), sink);
   const Names names(definitions_);
   for (const uint32_t number : order) {
