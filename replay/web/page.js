@@ -195,16 +195,20 @@ function drawTable(container, allRows, allColumns, sortKey) {
 }
 
 function drawLeaks() {
+  byId('leak-notes').textContent = data.leak_notes.text;
   if (data.leaks.length === 0) {
-    byId('leaks').textContent = 'None: no site keeps growing.';
+    byId('leaks').textContent = 'None: no data structure keeps growing.';
     return;
   }
   drawTable(byId('leaks'), data.leaks, [
-    ['site', 'Site'],
-    ['type', 'Type'],
+    ['holder', 'Holder'],
+    ['lines', 'Fed by'],
     ['growth_bytes', 'Growth', bytes],
+    ['bytes_per_second', 'A second', bytes],
     ['live_bytes', 'Live', bytes],
-    ['path', 'Held by'],
+    ['native_bytes', 'Off the heap', bytes],
+    ['shared_with', 'Shared with'],
+    ['path', 'Path'],
   ], 'growth_bytes');
 }
 

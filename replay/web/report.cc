@@ -35,10 +35,12 @@ constexpr size_t kReportFlameFrames = 6000;
 // Gathers tables into one JSON object that is safe inside a script element.
 class PageData {
  public:
-  void Add(const char* name, absl::FunctionRef<absl::Status(TableSink&)> write) {
+  // Returns the table's notes.
+  std::string Add(const char* name, absl::FunctionRef<absl::Status(TableSink&)> write) {
     json_ << (json_.tellp() == 0 ? "{\"" : ",\"") << name << "\":";
     std::ostringstream notes;
     status_.Update(write(*MakeTableWriter(TableFormat::kJson, json_, notes)));
+    return notes.str();
   }
 
   absl::StatusOr<std::string> Finish() const {
@@ -99,7 +101,6 @@ absl::Status WriteReport(CommandContext& context, std::ostream& out) {
   Grouping all(context, "all");
   Grouping types(context, "type");
   Grouping sites(context, "site");
-  Grouping whole_sites(context, "site", /*merges_lines=*/true);
   Profiler profiler(context, /*position=*/0);
   AllocatingFrames* const frames = profiler.frames();
   PeakFinder peak;
@@ -124,7 +125,12 @@ absl::Status WriteReport(CommandContext& context, std::ostream& out) {
   data.Add("survival", [&](TableSink& sink) { return survival.Write(1, sink); });
   data.Add("survival_by_type",
            [&](TableSink& sink) { return survival_by_type.Write(kReportSurvivalTypes, sink); });
-  data.Add("leaks", [&](TableSink& sink) { return WriteLeaks(context, kDefaultMinGrowth, {kReportLeaks}, sink); });
+  const std::string leak_notes = data.Add("leaks", [&](TableSink& sink) { return WriteLeaks(context, kDefaultMinGrowth, {kReportLeaks}, sink); });
+  data.Add("leak_notes", [&](TableSink& sink) {
+    TableBuilder table({{NameColumn("text")}, /*single_row=*/true}, sink);
+    table.AddRow(absl::StrReplaceAll(leak_notes, {{"note: ", ""}}));
+    return table.Finish();
+  });
   data.Add("flame",
            [&](TableSink& sink) { return WriteFlameGraph(profile, kReportFlameFrames, sink); });
   QTR_ASSIGN_OR_RETURN(const std::string json, data.Finish());

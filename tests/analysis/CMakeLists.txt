@@ -5,6 +5,7 @@ add_executable(analysis_test
   heap_graph_test.cc
   histogram_test.cc
   odd_traces_test.cc
+  roots_test.cc
 )
 target_include_directories(analysis_test PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(analysis_test PRIVATE qtrtrace_replay GTest::gmock_main)

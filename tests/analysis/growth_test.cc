@@ -6,6 +6,7 @@
 #include <cmath>
 #include <functional>
 #include <random>
+#include <vector>
 
 namespace qtrtrace {
 namespace {
@@ -108,6 +109,51 @@ TEST(GrowthTest, IgnoresAFinalPhaseAFewTablesAndATrickle) {
   EXPECT_FALSE(GrowthOf([](double t) { return 100 * std::max(t - 0.7, 0.0); }));
   EXPECT_FALSE(GrowthOf([](double t) { return Ramp(t, 0.1) + (t > 0.5) + (t > 0.88); }));
   EXPECT_FALSE(GrowthOf([](double t) { return t / 100; }));
+}
+
+// `size` gives a holder's megabytes, and `oldest` the time from which on it has them at the end.
+// Times are shares of the judged stretch.
+bool Leaks(const std::function<double(double)>& size, double oldest) {
+  std::vector<Census> censuses;
+  for (int i = 0; i <= 24; ++i) {
+    censuses.push_back({i * 3.0, static_cast<uint64_t>(1e6 * size(i / 24.0))});
+  }
+  WindowLows kept;
+  for (size_t window = 0; window < kept.size(); ++window) {
+    const double t = static_cast<double>(window) / kJudgedWindows;
+    kept[window] = std::llround(1e6 * size(1) * std::max(t - oldest, 0.0) / (1 - oldest));
+  }
+  return JudgeHolder(kept, censuses, /*min_bytes=*/50'000).has_value();
+}
+
+TEST(JudgeHolderTest, TellsALeakFromACacheWhoseObjectsAreAsYoung) {
+  EXPECT_TRUE(Leaks([](double t) { return t; }, 0));
+  EXPECT_FALSE(Leaks([](double /*t*/) { return 1; }, 0));
+  for (const double full : {0.3, 0.5, 0.7, 0.85}) {
+    EXPECT_FALSE(Leaks([&](double t) { return Ramp(t, full); }, 1 - full)) << full;
+  }
+}
+
+TEST(JudgeHolderTest, TellsABacklogThatGrowsFromOneThatDrainsAndFromBatches) {
+  EXPECT_TRUE(Leaks([](double t) { return t; }, 0.9));
+  EXPECT_FALSE(Leaks([](double t) { return 2 - t; }, 0.3));
+  EXPECT_FALSE(Leaks([](double t) { return t < 0.55 ? t : t - 0.55; }, 0.55));
+}
+
+TEST(JudgeHolderTest, FindsABufferThatDoublesUnlessTheNextIsOverdue) {
+  const auto leaks = [](double last_doubling) {
+    std::vector<Census> censuses;
+    for (int time = 0; time <= 72; time += 3) {
+      Census& census = censuses.emplace_back(Census{static_cast<double>(time)});
+      for (int halvings = 6; halvings >= 0 && last_doubling / (1 << halvings) <= time; --halvings) {
+        census.bytes = census.buffer_bytes = 1'000'000 >> halvings;
+        census.buffer_birth = last_doubling / (1 << halvings);
+      }
+    }
+    return JudgeHolder({}, censuses, /*min_bytes=*/50'000).has_value();
+  };
+  for (const double last_doubling : {37, 50, 71}) EXPECT_TRUE(leaks(last_doubling)) << last_doubling;
+  for (const double last_doubling : {5, 20, 30}) EXPECT_FALSE(leaks(last_doubling)) << last_doubling;
 }
 
 }  // namespace

@@ -111,6 +111,30 @@ TEST(DominatorTreeTest, TakesADoublyLinkedListOfAMillion) {
   EXPECT_EQ(tree.dominator(kSize - 1), kSize - 2);
 }
 
+// Each element's dominator is found by a climb from deep in the queue.
+TEST(DominatorTreeTest, TakesAQueueOfAMillionWhoseElementsAreAlsoInAnArray) {
+  constexpr uint32_t kSize = 1'000'000;
+  constexpr uint32_t kArray = 2 * kSize + 1;
+  Targets targets(kArray + 1);
+  targets[0] = {1, kArray};
+  for (uint32_t link = 1; link <= kSize; ++link) {
+    targets[link].push_back(kSize + link);
+    if (link != kSize) targets[link].push_back(link + 1);
+    targets[kArray].push_back(kSize + link);
+  }
+  const DominatorTree tree(GraphOf(targets, {{0}}));
+  EXPECT_EQ(tree.retained_objects(1), kSize);
+  EXPECT_EQ(tree.dominator(2 * kSize), 0);
+}
+
+TEST(RootPathsTest, TakesAnAvoidedNodeOnlyIfThereIsNoOtherWay) {
+  const HeapGraph graph = GraphOf({{1, 2}, {4, 5}, {3}, {4}, {}, {}}, {{0}});
+  const RootPaths paths(graph, {false, true, false, false, false, false});
+  EXPECT_EQ(paths.last_edge(4).holder, 3);
+  EXPECT_EQ(paths.last_edge(5).holder, 1);
+  EXPECT_THAT(paths.firmly_held(), testing::ElementsAre(0, 2, 3, 4));
+}
+
 TEST(ReferrersTest, HoldsEachEdgeOnce) {
   const HeapGraph graph = GraphOf({{1, 2, 2}, {2}, {0}}, {{0}});
   const Referrers referrers(graph);

@@ -158,7 +158,8 @@ def test_leaks_finds_both_leaks_and_their_holders(record):
     assert ask("why", trace, leaks[0]["example"])[-1]["step"] == "outlived"
     receipts = by("type", leaks)["Server$Receipt"]
     assert receipts["path"] == "frame root Server$Receipt > Server$Receipt.previous"
-    assert "long[]" not in by("type", leaks)
+    assert leaks[0]["holder"] == "Server.listeners{value}"
+    assert len(leaks) == 2
 
 
 def test_tables_caches_and_batches_are_not_leaks(record, lives):

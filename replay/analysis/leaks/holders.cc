@@ -10,6 +10,7 @@ namespace qtrtrace {
 namespace {
 
 constexpr uint32_t kTop = 0;
+constexpr uint32_t kManyEntries = 16;
 // A longer expression keeps its first field and its last.
 constexpr size_t kMaxFieldsSpelled = 5;
 
@@ -55,6 +56,7 @@ Holders::Holders(NamedHeap& heap, std::span<const NativeMemory::Block> blocks, u
     came_young[node] = IsYoung(node);
     Place& place = places_[place_of_[node]];
     ++place.entries;
+    if (came_young[node]) ++place.young_entries;
     // What comes round to a place again, as along a list, has been counted in it already.
     const bool is_first = place.parent == kTop ? step.kind == Step::kStatic || holder == kNoIndex ||
                                                      place_of_[holder] != place_of_[node]
@@ -118,6 +120,7 @@ void Holders::ChooseHolders() {
     const Place& parent = places_[place.parent];
     place.is_renewed =
         place.young_bytes == 0 ? parent.is_renewed : place.renewed_bytes * 2 >= place.young_bytes;
+    place.is_renewed |= place.young_entries >= std::max(kManyEntries, place.entries / 2);
     const bool is_part = place.is_in_collection ? place.is_renewed || place.young_bytes == 0
                                                 : place.is_renewed && parent.is_renewed;
     place.holder = is_part ? parent.holder : number;

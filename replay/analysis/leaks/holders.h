@@ -42,6 +42,7 @@ class Holders {
     bool is_renewed = false;
     uint32_t holder = kNoIndex;
     uint32_t entries = 0;  // Objects, not counting the insides of collections.
+    uint32_t young_entries = 0;
     uint64_t young_bytes = 0;
     uint64_t renewed_bytes = 0;  // Those of them that are below young entries.
   };

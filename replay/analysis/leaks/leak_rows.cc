@@ -19,7 +19,7 @@ struct Source {
 };
 using SourceKey = std::tuple<uint32_t, uint32_t, uint32_t, uint32_t>;  // Leak, line, site, place.
 
-// The example of a source is from its first half, as the newest objects may still be in use.
+// The example of a source is from its first third, as the newest objects may still be in use.
 std::vector<Holding> MeasureLeaks(const LastHeap& heap, std::span<const uint32_t> leak_of,
                                   std::vector<Leak>& leaks) {
   const uint64_t end = heap.named.graph().at.bytes;
@@ -33,7 +33,7 @@ std::vector<Holding> MeasureLeaks(const LastHeap& heap, std::span<const uint32_t
     const uint32_t place = holding.node == kNoIndex ? 0 : heap.holders.PlaceOf(holding.node);
     Source& source = sources[{leak_of[holding.holder], heap.named.lines().Of(*holding.object),
                               holding.object->site, place}];
-    if (source.objects++ == 0 || holding.birth < leak.since + (end - leak.since) / 2) {
+    if (source.objects++ == 0 || holding.birth < leak.since + (end - leak.since) / 3) {
       source.example = holding;
     }
     source.bytes += holding.bytes;

@@ -52,35 +52,44 @@ absl::StatusOr<std::optional<Plan>> ChooseStretch(CommandContext& context,
   const uint64_t from = std::min(context.filter.spec().from, until);
   QTR_ASSIGN_OR_RETURN(const uint64_t total, index.BytesBefore(events));
   const bool is_given = context.Has("since") || context.Has("until");
-  std::optional<Stretch> phase = Stretch();
+  Stretch phase;
+  std::optional<Stretch> longer;
   if (is_given) {
-    QTR_ASSIGN_OR_RETURN(phase->start, index.BytesBefore(from));
-    QTR_ASSIGN_OR_RETURN(phase->end, index.BytesBefore(until));
+    QTR_ASSIGN_OR_RETURN(phase.start, index.BytesBefore(from));
+    QTR_ASSIGN_OR_RETURN(phase.end, index.BytesBefore(until));
   } else {
-    QTR_ASSIGN_OR_RETURN(phase, FindSteadyPhase(context.trace(), total, context.progress));
+    QTR_ASSIGN_OR_RETURN(const std::optional<SteadyPhase> steady, FindSteadyPhase(context.trace(), total, context.progress));
+    if (steady) {
+      phase = steady->stretch;
+      longer = steady->longer;
+    }
   }
-  if (!phase || phase->length() < kWindowsInRun) {
+  if (phase.length() < kWindowsInRun) {
     sink.Note(is_given ? "Nothing was judged: next to nothing is allocated in that stretch."
                        : "Nothing was judged: the run has no steady phase. Record for longer, or "
                          "choose a stretch with --since and --until.");
     return std::nullopt;
   }
 
-  Plan plan{.judged = *phase};
-  plan.judged.end -= phase->length() / kWindowsInRun * (kWindowsInRun - kJudgedWindows);
-  plan.judged.end = std::min(plan.judged.end, total - std::min(kShutdownBytes, phase->length() / 3));
+  Plan plan{.judged = phase};
+  plan.judged.end -= phase.length() / kWindowsInRun * (kWindowsInRun - kJudgedWindows);
+  plan.judged.end = std::min(plan.judged.end, total - std::min(kShutdownBytes, phase.length() / 3));
   QTR_ASSIGN_OR_RETURN(plan.first_event, index.PositionOf(plan.judged.start));
   QTR_ASSIGN_OR_RETURN(plan.last_event, index.PositionOf(plan.judged.end));
   plan.last_event = std::clamp(plan.last_event, from, until);
   plan.first_event = std::min(std::max(plan.first_event, from), plan.last_event);
   plan.is_aside = !is_given && !OutOfMemoryEvents(context.definitions()).may_occur() &&
-                  (phase->length() < total / 2 ||
+                  (longer ||
                    events - plan.last_event >
                        std::max(plan.last_event - plan.first_event, kShutdownEvents));
   sink.Note(absl::StrCat("Judged ", is_given ? "the chosen stretch" : "the steady phase", " from ",
                          InMebibytes(plan.judged.start), " to ", InMebibytes(plan.judged.end),
                          " of the ", InMebibytes(total), " allocated (events ", plan.first_event,
                          " to ", plan.last_event, ")."));
+  if (longer) {
+    sink.Note(absl::StrCat("An earlier phase is longer; --since ", InMebibytes(longer->start),
+                           " --until ", InMebibytes(longer->end), " judges that."));
+  }
   return plan;
 }
 

@@ -122,7 +122,7 @@ std::vector<bool> FindChanges(const Activities& activities) {
 
 }  // namespace
 
-absl::StatusOr<std::optional<Stretch>> FindSteadyPhase(const TraceReader& trace,
+absl::StatusOr<std::optional<SteadyPhase>> FindSteadyPhase(const TraceReader& trace,
                                                        uint64_t total_bytes,
                                                        const Progress& progress) {
   const uint64_t slice_bytes = total_bytes / kSlices + 1;
@@ -144,8 +144,15 @@ absl::StatusOr<std::optional<Stretch>> FindSteadyPhase(const TraceReader& trace,
     return phase.length() < kLeastSlices || phase.length() * kEpilogueRatio < longest;
   });
   if (phases.empty()) return std::nullopt;
-  return Stretch{std::min(phases.back().start * slice_bytes, total_bytes),
-                 std::min(phases.back().end * slice_bytes, total_bytes)};
+  const auto in_bytes = [&](const Stretch& slices) {
+    return Stretch{std::min(slices.start * slice_bytes, total_bytes),
+                   std::min(slices.end * slice_bytes, total_bytes)};
+  };
+  SteadyPhase last{in_bytes(phases.back())};
+  if (phases.back().length() != longest) {
+    last.longer = in_bytes(std::ranges::max(phases, {}, &Stretch::length));
+  }
+  return last;
 }
 
 }  // namespace qtrtrace
