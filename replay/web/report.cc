@@ -108,11 +108,10 @@ absl::Status WriteReport(CommandContext& context, std::ostream& out) {
   Timeline timeline(context, types, Clock(), kReportPoints);
   Survival survival(context, all, Clock());
   Survival survival_by_type(context, types, Clock());
-  std::vector<ReplayObserver*> observers = {
-      &profiler, &peak, &by_site, &timeline, &survival, &survival_by_type};
+  std::vector<ReplayObserver*> observers = {&profiler, &peak,     &by_site,
+                                            &timeline, &survival, &survival_by_type};
   if (frames != nullptr) observers.insert(observers.begin(), frames);
-  QTR_ASSIGN_OR_RETURN(const ReplayTotals totals,
-                       context.Replay(observers));
+  QTR_ASSIGN_OR_RETURN(const ReplayTotals totals, context.Replay(observers));
   const AllocationProfile profile = std::move(profiler).Finish(context.sink);
 
   PageData data;
@@ -125,7 +124,9 @@ absl::Status WriteReport(CommandContext& context, std::ostream& out) {
   data.Add("survival", [&](TableSink& sink) { return survival.Write(1, sink); });
   data.Add("survival_by_type",
            [&](TableSink& sink) { return survival_by_type.Write(kReportSurvivalTypes, sink); });
-  const std::string leak_notes = data.Add("leaks", [&](TableSink& sink) { return WriteLeaks(context, kDefaultMinGrowth, {kReportLeaks}, sink); });
+  const std::string leak_notes = data.Add("leaks", [&](TableSink& sink) {
+    return WriteLeaks(context, kDefaultMinGrowth, {kReportLeaks}, sink);
+  });
   data.Add("leak_notes", [&](TableSink& sink) {
     TableBuilder table({{NameColumn("text")}, /*single_row=*/true}, sink);
     table.AddRow(absl::StrReplaceAll(leak_notes, {{"note: ", ""}}));

@@ -152,8 +152,10 @@ TEST(JudgeHolderTest, FindsABufferThatDoublesUnlessTheNextIsOverdue) {
     }
     return JudgeHolder({}, censuses, /*min_bytes=*/50'000).has_value();
   };
-  for (const double last_doubling : {37, 50, 71}) EXPECT_TRUE(leaks(last_doubling)) << last_doubling;
-  for (const double last_doubling : {5, 20, 30}) EXPECT_FALSE(leaks(last_doubling)) << last_doubling;
+  for (const double last_doubling : {37, 50, 71})
+    EXPECT_TRUE(leaks(last_doubling)) << last_doubling;
+  for (const double last_doubling : {5, 20, 30})
+    EXPECT_FALSE(leaks(last_doubling)) << last_doubling;
 }
 
 }  // namespace

@@ -97,7 +97,9 @@ def test_the_tree_folds_collections(leaking):
     assert "feeds audit" in source_at(PROGRAMS / "Holders.java", values["line"])
 
 
-@pytest.mark.parametrize(("way", "size"), [("rows", 20_016), ("huge", 800_000_016), ("direct", None)])
+@pytest.mark.parametrize(
+    ("way", "size"), [("rows", 20_016), ("huge", 800_000_016), ("direct", None)]
+)
 def test_summary_tells_of_an_out_of_memory_error(tmp_path, way, size):
     source = PROGRAMS / "Exhausted.java"
     trace = recorded(tmp_path, source, way, flags=["-Xmx32m"])
@@ -105,7 +107,9 @@ def test_summary_tells_of_an_out_of_memory_error(tmp_path, way, size):
     assert (summary["oom_errors"], summary["oom_thread"]) == (1, "exporter")
     assert source_at(source, summary["oom_line"]).endswith(f"// {way}")
     assert summary["oom_bytes"] == size
-    [rows] = [r for r in ask("heap", trace, "--at", "oom") if r["held_by"] == "static Exhausted.rows"]
+    [rows] = [
+        r for r in ask("heap", trace, "--at", "oom") if r["held_by"] == "static Exhausted.rows"
+    ]
     assert (rows["retained_bytes"] > 20 << 20) == (way == "rows")
 
 

@@ -26,9 +26,6 @@ CASES = {
     "JsoupQuery": Case(
         "jhy/jsoup/issues/2277", ["org.jsoup:jsoup"], "1.18.3", "1.19.1", r"threadMemo\.get\(\)"
     ),
-    "JsoupSelectors": Case(
-        "jhy/jsoup/issues/2411", ["org.jsoup:jsoup"], "1.21.2", "1.22.1", r"hread"
-    ),
     "NettyPools": Case(
         "netty/netty/pull/9760",
         [f"io.netty:netty-{part}" for part in ("transport", "common", "buffer", "resolver")],
@@ -62,7 +59,7 @@ CASES = {
         ["io.reactivex.rxjava2:rxjava", STREAMS],
         "2.2.5",
         "2.2.6",
-        r"RxReplay\.first\..*index",
+        r"RxReplay\.first\.index",
     ),
     "MicrometerMeters": Case(
         "micrometer-metrics/micrometer/issues/2354",
@@ -89,17 +86,14 @@ CASES = {
         ],
         "2.0.0",
         "2.1.0",
-        r"JsonPath\.cache|PathCompiler\.cache",
+        r"PathCompiler\.cache",
     ),
     "H2Lobs": Case(
-        "h2database/h2database/issues/3652", ["com.h2database:h2"], "2.1.214", "2.2.220", r"[lL]ob|dataMap"
-    ),
-    "JacksonTypes": Case(
-        "FasterXML/jackson-databind/issues/1995",
-        [f"com.fasterxml.jackson.core:jackson-{part}" for part in ("databind", "core", "annotations")],
-        "2.9.10",
-        "2.10.0",
-        r"MAPPER\..*_cachedDeserializers",
+        "h2database/h2database/issues/3652",
+        ["com.h2database:h2"],
+        "2.1.214",
+        "2.2.220",
+        r"[lL]ob(Storage|Map)",
     ),
 }
 

@@ -1,14 +1,14 @@
 #include <optional>
+#include <string>
+#include <utility>
 
 #include "qtrtrace/command.h"
 #include "qtrtrace/locate.h"
 #include "qtrtrace/names.h"
 #include "qtrtrace/status_macros.h"
 #include "qtrtrace/table_builder.h"
-#include "replay/table/columns.h"
 #include "replay/query/out_of_memory.h"
-#include <string>
-#include <utility>
+#include "replay/table/columns.h"
 
 namespace qtrtrace {
 namespace {
@@ -56,12 +56,14 @@ class OutOfMemoryWatch final : public ReplayObserver {
   Hooks hooks() const override { return {.events = KindMask({EventKind::kIncident})}; }
   void OnEvent(const Event& event, ObjectIndex /*first*/, ObjectIndex /*second*/) override {
     const Incident& incident = definitions_.incidents[event.operand];
-    Count({event.position, incident.message, {}, {}, incident.bytes}, event.thread, lines_->OfStack(incident.stack));
+    Count({event.position, incident.message, {}, {}, incident.bytes}, event.thread,
+          lines_->OfStack(incident.stack));
   }
   absl::Status OnBirths(std::span<const Object> births) override {
     for (const Object& object : errors_.may_occur() ? births : births.first(0)) {
       if (errors_.IsBornAt(object.site)) {
-        Count({object.birth.event, "thrown by " + lines_->Name(lines_->OfSite(object.site))}, object.thread, lines_->Of(object));
+        Count({object.birth.event, "thrown by " + lines_->Name(lines_->OfSite(object.site))},
+              object.thread, lines_->Of(object));
       }
     }
     return absl::OkStatus();
@@ -96,7 +98,7 @@ absl::Status RunSummary(CommandContext& context) {
   const OutOfMemoryWatch::Error& error = errors.first();
   if (error.thread) {
     context.sink.Note("Thread " + *error.thread +
-              " met an OutOfMemoryError. `heap --at oom --tree` shows who held the heap.");
+                      " met an OutOfMemoryError. `heap --at oom --tree` shows who held the heap.");
   }
   TableBuilder table({{{"program", ColumnType::kText},
                        {"jvm", ColumnType::kText},
@@ -115,9 +117,12 @@ absl::Status RunSummary(CommandContext& context) {
                        BytesColumn("outlived_bytes"),
                        CountColumn("unknown_deaths"),
                        CountColumn("gaps"),
-                       BytesColumn("file_bytes"), CountColumn("oom_errors"), {"oom_message", ColumnType::kText},
-            {"oom_thread", ColumnType::kText}, {"oom_line", ColumnType::kText},
-            BytesColumn("oom_bytes")},
+                       BytesColumn("file_bytes"),
+                       CountColumn("oom_errors"),
+                       {"oom_message", ColumnType::kText},
+                       {"oom_thread", ColumnType::kText},
+                       {"oom_line", ColumnType::kText},
+                       BytesColumn("oom_bytes")},
                       /*single_row=*/true},
                      context.sink);
   const RunInfo& run = *definitions.run;
@@ -130,16 +135,18 @@ absl::Status RunSummary(CommandContext& context) {
                definitions.pauses.size(), counter.objects[0], totals.end.bytes, counter.objects[1],
                peak.peak_bytes(), if_complete(counter.outlived_objects),
                if_complete(counter.outlived_bytes), totals.unknown, definitions.gaps.size(),
-               context.trace().file_size(), errors.count(), error.message, error.thread, error.line, error.bytes);
+               context.trace().file_size(), errors.count(), error.message, error.thread, error.line,
+               error.bytes);
   return table.Finish();
 }
 
 const CommandRegistration kSummaryCommand({
     .name = "summary",
     .summary = "What happened, in a few totals",
-    .description = "objects and bytes count what was allocated during the recording. The objects "
-                   "already in the heap when it began are initial_objects, and count as live. The oom_ rows "
- "count the OutOfMemoryErrors and describe the first; oom_bytes is what it asked for.",
+    .description =
+        "objects and bytes count what was allocated during the recording. The objects "
+        "already in the heap when it began are initial_objects, and count as live. The oom_ rows "
+        "count the OutOfMemoryErrors and describe the first; oom_bytes is what it asked for.",
     .filters = kAppOption,
     .run = RunSummary,
 });

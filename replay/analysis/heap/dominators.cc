@@ -1,9 +1,9 @@
 #include "qtrtrace/dominators.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "qtrtrace/referrers.h"
-#include <utility>
 
 namespace qtrtrace {
 namespace {

@@ -136,7 +136,8 @@ absl::StatusOr<absl::flat_hash_map<uint32_t, FrameHold>> InferFrameHolds(const T
   QTR_ASSIGN_OR_RETURN(NextSnapshot next, FollowMentions(trace, heap.at.event, candidates));
   if (next.number == kNoIndex) next.is_now &= trace.losses().complete;
 
-  // Of several frames that hold an object, the last listed is the outermost, which keeps it longest.
+  // Of several frames that hold an object, the last listed is the outermost, which keeps it
+  // longest.
   uint64_t listed_at = 0;
   QTR_ASSIGN_OR_RETURN(const auto after, ReadRoots(trace, next.number, next.number, listed_at));
   for (const FrameRoot& root : after) {

@@ -8,11 +8,11 @@
 #include "qtrtrace/status_macros.h"
 #include "replay/analysis/common/amounts.h"
 #include "replay/analysis/common/grouping.h"
+#include "replay/analysis/heap/heap_tree.h"
+#include "replay/analysis/heap/named_heap.h"
 #include "replay/query/options.h"
 #include "replay/table/columns.h"
 #include "replay/table/name_cache.h"
-#include "replay/analysis/heap/heap_tree.h"
-#include "replay/analysis/heap/named_heap.h"
 
 namespace qtrtrace {
 namespace {

@@ -22,6 +22,7 @@ struct Branch {
   uint32_t parent = kNoIndex;
   uint32_t depth = 0;
   uint32_t largest = kNoIndex;  // The node that retains most.
+  bool is_shared = false;       // Its parent does not hold it directly, but by several ways.
   uint64_t objects = 0;         // Not counting what is folded into them.
   Amount retained;
   SharedLine line;
@@ -50,7 +51,10 @@ std::vector<Branch> GrowBranches(NamedHeap& heap, const Filter& filter) {
       const auto [entry, is_new] = numbers.try_emplace(
           {parent, step.key(), is_single ? uint64_t{node} << 32 | kNoIndex : object.type},
           branches.size());
-      if (is_new) branches.push_back({parent, branches[parent].depth + 1, node});
+      if (is_new) {
+        branches.push_back({parent, branches[parent].depth + 1, node,
+                            holder != kNoIndex && branch_of[holder] != parent});
+      }
       branch_of[node] = entry->second;
       Branch& branch = branches[entry->second];
       if (tree.retained_bytes(node) > tree.retained_bytes(branch.largest)) branch.largest = node;
@@ -111,7 +115,8 @@ absl::Status WriteHeapTree(NamedHeap& heap, CommandContext& context) {
     const uint32_t depth = branch.depth - 1;
     const size_t indent = context.sink.is_for_reading() ? 2 * std::min(depth, kMaxIndent) : 0;
     const uint32_t line = branch.line.get();
-    table.AddRow(std::string(indent, ' ') + HowHeld(heap, branch.largest),
+    table.AddRow(std::string(indent, ' ') + HowHeld(heap, branch.largest) +
+                     (branch.is_shared ? " and others" : ""),
                  heap.names().Describe(branch.largest), branch.objects, branch.retained.bytes,
                  branch.retained.objects,
                  line == kNoIndex ? std::nullopt : std::optional(heap.lines().Name(line)),

@@ -41,7 +41,9 @@ class NamedHeap {
   const std::string& Line(uint32_t node) const {
     return lines_.Name(lines_.Of(graph_.objects[node]));
   }
-  bool IsUsers(std::string_view class_name) const { return own_classes_.contains(std::string(class_name)); }
+  bool IsUsers(std::string_view class_name) const {
+    return own_classes_.contains(std::string(class_name));
+  }
 
   // Null unless the node is a frame root.
   const FrameHold* HoldOf(uint32_t node) const;

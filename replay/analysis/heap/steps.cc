@@ -23,14 +23,16 @@ bool IsJdkCollection(std::string_view name) {
 bool IsJdkWrapper(std::string_view name) {
   return name == "java.lang.String" || name == "java.lang.AbstractStringBuilder" ||
          name == "java.io.ByteArrayOutputStream" ||
-         name.starts_with("java.util.concurrent.atomic.") ||
          (name.starts_with("java.nio.") && name.ends_with("Buffer"));
 }
 
-Step::Kind KindOfField(std::string_view field) {
+Step::Kind KindOfField(std::string_view field, std::string_view type) {
   if (field == "java.lang.ThreadLocal$ThreadLocalMap$Entry.value") return Step::kThreadLocal;
   const auto [declaring, name] = SplitAtLastDot(field);
   if (IsJdkWrapper(declaring)) return Step::kInside;
+  // Libraries derive the nodes of their lists from AtomicReference.
+  if (declaring.starts_with("java.util.concurrent.atomic.") && declaring == type)
+    return Step::kInside;
   if (!IsJdkCollection(declaring)) return Step::kField;
   if (name == "key" || name == "k0") return Step::kKey;
   if (name == "value" || name == "val" || name == "v0") return Step::kValue;
@@ -56,7 +58,7 @@ std::vector<Step> Steps::StepsOf(const Type& type) {
   }
   std::vector<Step> steps;
   for (const std::string& field : type.fields) {
-    const Step::Kind kind = KindOfField(field);
+    const Step::Kind kind = KindOfField(field, type.name);
     steps.push_back({kind, kind == Step::kField ? Intern(field) : 0});
   }
   return steps;

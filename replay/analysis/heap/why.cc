@@ -8,9 +8,9 @@
 #include "qtrtrace/root_paths.h"
 #include "qtrtrace/status_macros.h"
 #include "qtrtrace/table_builder.h"
+#include "replay/analysis/heap/named_heap.h"
 #include "replay/query/options.h"
 #include "replay/table/columns.h"
-#include "replay/analysis/heap/named_heap.h"
 
 namespace qtrtrace {
 namespace {
@@ -127,11 +127,11 @@ absl::Status RunWhy(CommandContext& context) {
                                              : NamedHeap::At(context, asked.value_or(last_alive)));
   const HeapGraph& heap = named->graph();
 
-  TableBuilder table({{NameColumn("step"), Vital({"how", ColumnType::kText}), IntegerColumn("id"),
-                       Vital(NameColumn("type")), Minor(NameColumn("site")),
-                       Minor(IntegerColumn("event")), Vital(NameColumn("line")),
-                       Vital(NameColumn("root"))}},
-                     context.sink);
+  TableBuilder table(
+      {{NameColumn("step"), Vital({"how", ColumnType::kText}), IntegerColumn("id"),
+        Vital(NameColumn("type")), Minor(NameColumn("site")), Minor(IntegerColumn("event")),
+        Vital(NameColumn("line")), Vital(NameColumn("root"))}},
+      context.sink);
   const Definitions& definitions = context.definitions();
   // An object that dies at its own birth is in no heap.
   if (const auto found = std::ranges::find(heap.objects, id, &Object::id);
@@ -151,7 +151,7 @@ const CommandRegistration kWhyCommand({
     .summary = "What keeps an object alive, and what ends its life",
     .description = "A row for each step of a shortest path from a root, with the `event` at which "
                    "that step's object was born. `root` names a frame, a thread or a thread-local. "
- "The last row is the object's fate.",
+                   "The last row is the object's fate.",
     .options = {{.name = "id",
                  .type = OptionType::kInteger,
                  .help = "The object, as `objects`, `heap` or `leaks` gives it",

@@ -55,9 +55,8 @@ std::vector<uint32_t> CensusTaker::Divide(const HeapGraph& heap,
     reached.push_back(node);
   };
   for (const auto& [edge, suspect] : entrances) {
-    for (const HeapGraph::Edge& found :
-         std::ranges::equal_range(heap.Referents(edge.holder), edge.slot, {},
-                                  &HeapGraph::Edge::slot)) {
+    for (const HeapGraph::Edge& found : std::ranges::equal_range(
+             heap.Referents(edge.holder), edge.slot, {}, &HeapGraph::Edge::slot)) {
       claim(found.target, suspect);
     }
   }
@@ -104,12 +103,15 @@ void CensusTaker::Take(const HeapGraph& heap, std::span<const NativeMemory::Bloc
     if (node == kNoIndex) continue;
     const Object& table = heap.objects[node];
     const uint64_t used = std::ranges::count_if(
-        heap.Referents(node), [&](const HeapGraph::Edge& edge) { return !collectable[edge.target]; });
-    censuses_[of_node[node]].back().bytes -= (table.length - std::min<uint64_t>(used, table.length)) *
-                                             definitions_.types[table.type].element_size;
+        heap.Referents(node),
+        [&](const HeapGraph::Edge& edge) { return !collectable[edge.target]; });
+    censuses_[of_node[node]].back().bytes -=
+        (table.length - std::min<uint64_t>(used, table.length)) *
+        definitions_.types[table.type].element_size;
   }
   for (const NativeMemory::Block& block : blocks) {
-    const uint32_t suspect = block.node == kNoIndex ? suspects_.of_lost_blocks : of_node[block.node];
+    const uint32_t suspect =
+        block.node == kNoIndex ? suspects_.of_lost_blocks : of_node[block.node];
     if (suspect == kNoIndex || !Counts(suspects_.filter, block.owner)) continue;
     for (const NativeMemory::Piece& piece : block.pieces) {
       censuses_[suspect].back().bytes += piece.bytes;

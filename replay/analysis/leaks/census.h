@@ -31,7 +31,7 @@ struct Suspects {
   const HeapGraph& heap;
   const Filter& filter;
   Stretch judged;
-  std::vector<uint32_t> of_node;  // kNoIndex if it is no suspect's.
+  std::vector<uint32_t> of_node;       // kNoIndex if it is no suspect's.
   uint32_t of_lost_blocks = kNoIndex;  // The suspect for native memory whose owner has died.
   uint32_t count = 0;
 };
@@ -61,7 +61,7 @@ class CensusTaker final : public ReplayObserver {
   const Definitions& definitions_;
   const Suspects& suspects_;
   const NativeMemory& native_;
-  std::vector<Entrance> entrances_;       // Fields, in order of their holders.
+  std::vector<Entrance> entrances_;      // Fields, in order of their holders.
   std::vector<uint32_t> root_suspects_;  // By the site of a root.
   std::vector<std::vector<Census>> censuses_;
 };

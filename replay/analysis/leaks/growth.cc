@@ -1,9 +1,9 @@
 #include "replay/analysis/leaks/growth.h"
 
 #include <algorithm>
+#include <cmath>
 #include <span>
 #include <vector>
-#include <cmath>
 
 namespace qtrtrace {
 namespace {
@@ -73,7 +73,8 @@ bool IsNetGain(const WindowLows& kept, const Growth& growth, std::span<const Cen
 }
 
 std::optional<Growth> FindClimb(std::span<const Census> censuses, uint64_t min_bytes) {
-  const uint64_t gain = censuses.back().bytes - std::ranges::min(censuses, {}, &Census::bytes).bytes;
+  const uint64_t gain =
+      censuses.back().bytes - std::ranges::min(censuses, {}, &Census::bytes).bytes;
   uint64_t high = censuses.front().bytes;
   size_t rises = 0;
   for (const Census& census : censuses) {
@@ -113,8 +114,8 @@ std::optional<Growth> FindDoubling(std::span<const Census> censuses, uint64_t mi
   const auto last = std::span(buffers).last(3);
   const double late_pace = pace(last[1], last[2]);
   if (late_pace < 0.6 * pace(last[0], last[1])) return std::nullopt;
-  const double factor = std::min(2.0, static_cast<double>(last[2].buffer_bytes) /
-                                          static_cast<double>(last[1].buffer_bytes));
+  const double factor = std::min(
+      2.0, static_cast<double>(last[2].buffer_bytes) / static_cast<double>(last[1].buffer_bytes));
   const double lasts = (factor - 1) * static_cast<double>(last[2].buffer_bytes) / late_pace;
   if (censuses.back().time > last[2].buffer_birth + 1.2 * lasts ||
       last[2].buffer_birth - last[0].buffer_birth < kWindowsInRun / 5.0) {

@@ -11,7 +11,7 @@ namespace {
 
 constexpr uint32_t kTop = 0;
 constexpr uint32_t kManyEntries = 16;
-// A longer expression keeps its first field and its last.
+// A longer expression keeps its first field and its last ones.
 constexpr size_t kMaxFieldsSpelled = 5;
 
 // Keys of places, apart from those of steps.
@@ -31,7 +31,8 @@ Holders::Holders(NamedHeap& heap, std::span<const NativeMemory::Block> blocks, u
   std::vector<uint64_t> young_below(graph_.objects.size());
   for (const NativeMemory::Block& block : blocks) {
     for (const NativeMemory::Piece& piece : block.pieces) {
-      if (block.node != kNoIndex && piece.birth > young_after) young_below[block.node] += piece.bytes;
+      if (block.node != kNoIndex && piece.birth > young_after)
+        young_below[block.node] += piece.bytes;
     }
   }
   for (const uint32_t node : paths.firmly_held() | std::views::reverse) {
@@ -149,7 +150,7 @@ std::string Holders::SpellRoot(uint32_t node) const {
 std::string Holders::Spell(const RootPath& path, size_t edges) const {
   Steps& steps = heap_.steps();
   std::vector<Step> taken;
-  bool is_from_root = true;
+  std::string text = SpellRoot(path.root.node);  // What comes before the steps taken.
   const std::string kind = heap_.names().Reference(heap_.paths().last_edge(path.root.node));
   std::string where = " in " + heap_.RootName(path.root.node).value_or("a " + kind);
   uint32_t holder = path.root.node;
@@ -160,7 +161,12 @@ std::string Holders::Spell(const RootPath& path, size_t edges) const {
         (IsNamed(step) && heap_.IsUsers(SplitAtLastDot(steps.Field(step)).first))) {
       taken.clear();
       where.clear();
-      is_from_root = false;
+      text.clear();
+    } else if (!text.empty() && SplitAtLastDot(steps.Field(step)).second.starts_with("arg$")) {
+      // What a lambda has captured has no name.
+      taken.clear();
+      text = SpellRoot(edge.target);
+      continue;
     }
     if (step.kind == Step::kThreadLocal) {
       const uint32_t others = places_[place_of_[edge.target]].entries - 1;
@@ -174,10 +180,9 @@ std::string Holders::Spell(const RootPath& path, size_t edges) const {
   for (size_t i = 0; i < taken.size(); ++i) {
     if (IsNamed(taken[i])) fields.push_back(i);
   }
-  std::string text = is_from_root ? SpellRoot(path.root.node) : "";
   for (size_t i = 0; i < taken.size(); ++i) {
     if (fields.size() > kMaxFieldsSpelled && i == fields[1]) {
-      i = fields.back();
+      i = fields[fields.size() - (kMaxFieldsSpelled - 1)];
       absl::StrAppend(&text, " ... ", steps.Start(taken[i]));
     } else {
       text += text.empty() ? steps.Start(taken[i]) : steps.Suffix(taken[i]);

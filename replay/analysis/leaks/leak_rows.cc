@@ -139,7 +139,8 @@ void DescribeLeaks(const LastHeap& heap, std::vector<Leak>& leaks) {
   // Each byte counts once, so a holder that only shares has no growth of its own.
   for (const auto& [first, path] : FindSharers(heap, leak_of, leaks, element_places)) {
     const size_t edges = path.edges.size();
-    const uint32_t holder = heap.holders.Of(edges > 1 ? path.edges[edges - 2].target : path.root.node);
+    const uint32_t holder =
+        heap.holders.Of(edges > 1 ? path.edges[edges - 2].target : path.root.node);
     if (leak_of[holder] == kNoIndex) {
       leak_of[holder] = leaks.size();
       Leak sharer{.holder = holder,

@@ -15,8 +15,8 @@
 #include "qtrtrace/table_builder.h"
 #include "replay/analysis/leaks/leak_rows.h"
 #include "replay/engine/allocation_index.h"
-#include "replay/table/columns.h"
 #include "replay/query/out_of_memory.h"
+#include "replay/table/columns.h"
 
 namespace qtrtrace {
 namespace {
@@ -24,6 +24,8 @@ namespace {
 // More than a JVM needs to print a result and shut down, which is much of a short run.
 constexpr uint64_t kShutdownBytes = 1 << 20;
 constexpr uint64_t kShutdownEvents = 1'000'000;
+// Opening a few jars can look like a phase of up to this length.
+constexpr uint64_t kStartUpBytes = 16 << 20;
 constexpr size_t kLinesListed = 3;
 
 // Censuses are as many as cost about one more replay, within these bounds.
@@ -58,7 +60,8 @@ absl::StatusOr<std::optional<Plan>> ChooseStretch(CommandContext& context,
     QTR_ASSIGN_OR_RETURN(phase.start, index.BytesBefore(from));
     QTR_ASSIGN_OR_RETURN(phase.end, index.BytesBefore(until));
   } else {
-    QTR_ASSIGN_OR_RETURN(const std::optional<SteadyPhase> steady, FindSteadyPhase(context.trace(), total, context.progress));
+    QTR_ASSIGN_OR_RETURN(const std::optional<SteadyPhase> steady,
+                         FindSteadyPhase(context.trace(), total, context.progress));
     if (steady) {
       phase = steady->stretch;
       longer = steady->longer;
@@ -78,10 +81,12 @@ absl::StatusOr<std::optional<Plan>> ChooseStretch(CommandContext& context,
   QTR_ASSIGN_OR_RETURN(plan.last_event, index.PositionOf(plan.judged.end));
   plan.last_event = std::clamp(plan.last_event, from, until);
   plan.first_event = std::min(std::max(plan.first_event, from), plan.last_event);
-  plan.is_aside = !is_given && !OutOfMemoryEvents(context.definitions()).may_occur() &&
-                  (longer ||
-                   events - plan.last_event >
-                       std::max(plan.last_event - plan.first_event, kShutdownEvents));
+  const bool follows_main_work =
+      longer && longer->length() > std::max(2 * phase.length(), kStartUpBytes);
+  plan.is_aside =
+      !is_given && !OutOfMemoryEvents(context.definitions()).may_occur() &&
+      (follows_main_work ||
+       events - plan.last_event > std::max(plan.last_event - plan.first_event, kShutdownEvents));
   sink.Note(absl::StrCat("Judged ", is_given ? "the chosen stretch" : "the steady phase", " from ",
                          InMebibytes(plan.judged.start), " to ", InMebibytes(plan.judged.end),
                          " of the ", InMebibytes(total), " allocated (events ", plan.first_event,
@@ -150,9 +155,22 @@ std::vector<WindowLows> KeptByAge(const LastHeap& heap, const Suspects& suspects
   return kept;
 }
 
+void NoteCollectable(const NamedHeap& heap, const Stretch& judged, uint64_t min_bytes,
+                     TableSink& sink) {
+  uint64_t bytes = 0;
+  for (const uint32_t node : heap.paths().order().subspan(heap.paths().firmly_held().size())) {
+    const Object& object = heap.graph().objects[node];
+    if (object.birth.bytes > judged.start) bytes += object.size;
+  }
+  if (bytes == 0 || bytes < min_bytes) return;
+  sink.Note(absl::StrCat("Not judged: ", InMebibytes(bytes),
+                         " that only soft references, finalizers, or dead keys of weak maps and "
+                         "thread-locals hold. `heap --tree` shows them."));
+}
+
 struct Findings {
   std::vector<Leak> leaks;
-  uint64_t end = 0;                 // On the bytes clock.
+  uint64_t end = 0;  // On the bytes clock.
   std::optional<double> seconds_per_byte;
 };
 
@@ -180,6 +198,7 @@ absl::StatusOr<Findings> FindLeaks(CommandContext& context, uint64_t min_growth,
   const std::vector<NativeMemory::Block> blocks = native.BlocksIn(named->graph());
   const Holders holders(*named, blocks, judged.start + judged.length() / 4);
   const LastHeap heap{*named, holders, blocks, context.filter};
+  NoteCollectable(*named, judged, min_growth, sink);
   Suspects suspects{named->graph(), context.filter, judged};
   const std::vector<uint32_t> holder_of = FindSuspects(heap, min_growth, suspects);
   if (holder_of.empty()) return Findings();
@@ -210,7 +229,8 @@ absl::StatusOr<Findings> FindLeaks(CommandContext& context, uint64_t min_growth,
     total_growth += leak.growth - std::min(leak.growth, leak.native_bytes);
   }
   if (plan->is_aside && total_growth > judged.length() / 2) {
-    sink.Note(absl::StrCat("Most of what that phase allocates is kept, as in ", findings.leaks[0].name,
+    sink.Note(absl::StrCat("Most of what that phase allocates is kept, as in ",
+                           findings.leaks[0].name,
                            ", but most of the run is spent otherwise. It was taken for the making "
                            "of a table; --since and --until have it judged."));
     findings.leaks.clear();
@@ -228,7 +248,8 @@ std::string ListLines(const Leak& leak, const Lines& lines) {
       parts.push_back(absl::StrCat(leak.lines.size() - kLinesListed, " more"));
       break;
     }
-    parts.push_back(absl::StrFormat("%s (%.0f%%)", lines.Name(line), Percent(bytes, total).value_or(0)));
+    parts.push_back(
+        absl::StrFormat("%s (%.0f%%)", lines.Name(line), Percent(bytes, total).value_or(0)));
   }
   return absl::StrJoin(parts, ", ");
 }
@@ -281,7 +302,8 @@ absl::Status WriteLeaks(CommandContext& context, uint64_t min_growth, RowLimit l
     const Leak& leak = leaks[i];
     const auto allocated = static_cast<double>(findings.end - leak.since);
     std::optional<int64_t> rate;
-    if (findings.seconds_per_byte) rate = std::llround(leak.growth / (*findings.seconds_per_byte * allocated));
+    if (findings.seconds_per_byte)
+      rate = std::llround(leak.growth / (*findings.seconds_per_byte * allocated));
     table.AddRow(leak.name, context.lines().Name(leak.lines.front().first), leak.growth, rate,
                  leak.example.id, leak.shared_with, leak.native_bytes,
                  definitions.types[leak.example.type].name, leak.live.bytes, leak.live.objects,

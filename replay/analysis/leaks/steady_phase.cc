@@ -1,11 +1,14 @@
 #include "replay/analysis/leaks/steady_phase.h"
 
 #include <algorithm>
+#include <string>
 #include <string_view>
 #include <tuple>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "qtrtrace/names.h"
 #include "qtrtrace/status_macros.h"
 #include "replay/analysis/common/amounts.h"
 #include "replay/engine/graph/site_table.h"
@@ -29,6 +32,22 @@ struct Activity {
 // For each place in the code, the slices in which it allocates.
 using Activities = std::vector<std::vector<Activity>>;
 
+// Tells the first class of a name from those that differ from it only in a serial number.
+class NewClasses {
+ public:
+  explicit NewClasses(const Definitions& definitions) : names_(definitions) {}
+
+  bool Add(Handle class_object) {
+    const std::string_view whole = names_.ClassOf(class_object);
+    std::string name(whole.substr(0, whole.find_first_of("0123456789", whole.rfind('.') + 1)));
+    return seen_.insert(name.substr(0, name.find("$$"))).second;
+  }
+
+ private:
+  Names names_;
+  absl::flat_hash_set<std::string> seen_;
+};
+
 // Classes that are generated or loaded again and again repeat their places under other names.
 std::vector<uint32_t> NumberPlaces(const Definitions& definitions) {
   absl::flat_hash_map<std::tuple<std::string_view, uint32_t, uint32_t>, uint32_t> numbers;
@@ -43,8 +62,10 @@ std::vector<uint32_t> NumberPlaces(const Definitions& definitions) {
   return places;
 }
 
+// Also marks the slices in which a new class appears.
 absl::StatusOr<Activities> ReadActivities(const TraceReader& trace, uint64_t slice_bytes,
-                                          const Progress& progress) {
+                                          const Progress& progress, std::vector<bool>& loading) {
+  NewClasses classes(trace.definitions());
   const std::vector<uint32_t> places = NumberPlaces(trace.definitions());
   const SiteTable sites(trace.definitions());
   Activities activities(places.size());
@@ -52,6 +73,7 @@ absl::StatusOr<Activities> ReadActivities(const TraceReader& trace, uint64_t sli
   uint32_t slice = 0;
   QTR_RETURN_IF_ERROR(trace.ForEachBatch([&](const EventBatch& batch) {
     const uint32_t* number = batch.numbers.data();
+    const Handle* object = batch.objects.data();
     for (const Op op : batch.ops) {
       const int numbers = NumberCount(KindOf(op));
       if (IsBirth(KindOf(op)) && !sites[OperandOf(op)].is_initial) {
@@ -59,10 +81,12 @@ absl::StatusOr<Activities> ReadActivities(const TraceReader& trace, uint64_t sli
         std::vector<Activity>& activity = activities[places[OperandOf(op)]];
         if (activity.empty() || activity.back().slice != slice) activity.push_back({slice});
         activity.back().amount.Add(size);
+        if (sites[OperandOf(op)].is_class && classes.Add(*object)) loading[slice] = true;
         bytes += size;
         while (slice + 1 < kSlices && bytes >= (slice + 1) * slice_bytes) ++slice;
       }
       number += numbers;
+      object += ObjectCount(KindOf(op));
     }
     return ReportProgress(progress, "Finding phases",
                           static_cast<double>(batch.first_event) / (trace.event_count() + 1));
@@ -70,14 +94,13 @@ absl::StatusOr<Activities> ReadActivities(const TraceReader& trace, uint64_t sli
   return activities;
 }
 
-std::vector<bool> FindLoading(const Activities& activities) {
+void MarkFirstUses(const Activities& activities, std::vector<bool>& loading) {
   std::vector<uint32_t> first_uses(kSlices);
   for (const std::vector<Activity>& activity : activities) {
-    if (!activity.empty()) ++first_uses[activity.front().slice];
+    if (activity.empty()) continue;
+    const uint32_t slice = activity.front().slice;
+    if (++first_uses[slice] == kLoadingPlaces) loading[slice] = true;
   }
-  std::vector<bool> loading;
-  for (const uint32_t count : first_uses) loading.push_back(count >= kLoadingPlaces);
-  return loading;
 }
 
 uint32_t EndOfStartUp(const std::vector<bool>& loading) {
@@ -123,11 +146,13 @@ std::vector<bool> FindChanges(const Activities& activities) {
 }  // namespace
 
 absl::StatusOr<std::optional<SteadyPhase>> FindSteadyPhase(const TraceReader& trace,
-                                                       uint64_t total_bytes,
-                                                       const Progress& progress) {
+                                                           uint64_t total_bytes,
+                                                           const Progress& progress) {
   const uint64_t slice_bytes = total_bytes / kSlices + 1;
-  QTR_ASSIGN_OR_RETURN(const Activities activities, ReadActivities(trace, slice_bytes, progress));
-  std::vector<bool> loading = FindLoading(activities);
+  std::vector<bool> loading(kSlices);
+  QTR_ASSIGN_OR_RETURN(const Activities activities,
+                       ReadActivities(trace, slice_bytes, progress, loading));
+  MarkFirstUses(activities, loading);
   // Shutting down runs new code too.
   while (!loading.empty() && loading.back()) loading.pop_back();
   const std::vector<bool> changes = FindChanges(activities);

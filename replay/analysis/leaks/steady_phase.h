@@ -23,11 +23,11 @@ struct SteadyPhase {
   std::optional<Stretch> longer;  // An earlier phase, if this is not the longest.
 };
 
-// Start-up lasts while code keeps allocating for the first time. After it, a phase begins wherever
-// new sites take over much of the allocation. This gives the last phase that is not a mere
+// Start-up lasts while classes load and code allocates for the first time. After it, a phase begins
+// wherever new sites take over much of the allocation. This gives the last phase that is not a mere
 // epilogue, or nothing if the run is all start-up. It reads the events once.
 absl::StatusOr<std::optional<SteadyPhase>> FindSteadyPhase(const TraceReader& trace,
-                                                       uint64_t total_bytes,
-                                                       const Progress& progress);
+                                                           uint64_t total_bytes,
+                                                           const Progress& progress);
 
 }  // namespace qtrtrace

@@ -20,12 +20,12 @@ public final class Holders {
     static final int REQUESTS = 4000;
 
     public static final class Plugin {
-        static final byte[] TABLE = new byte[8000]; // feeds plugins
+        static final byte[] TABLE = new byte[2000];
     }
 
     static final class PluginLoader extends ClassLoader {
         Object load(byte[] code) throws Exception {
-            return defineClass(null, code, 0, code.length).getConstructor().newInstance();
+            return defineClass(null, code, 0, code.length).getConstructor().newInstance(); // feeds plugins
         }
     }
 
