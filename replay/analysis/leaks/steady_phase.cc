@@ -20,6 +20,8 @@ constexpr uint32_t kSlices = 512;
 constexpr uint32_t kLeastSlices = kSlices / 64;
 // So many places that allocate for the first time make a slice one of loading.
 constexpr uint32_t kLoadingPlaces = 4;
+// Finding and reading a class allocates about so much before the class appears.
+constexpr uint64_t kBytesToLoadAClass = 64 << 10;
 // Start-up goes on while more than one slice in so many is one of loading.
 constexpr int kLoadingPeriod = 3;
 // A last phase is an epilogue if another is so many times as long.
@@ -81,7 +83,10 @@ absl::StatusOr<Activities> ReadActivities(const TraceReader& trace, uint64_t sli
         std::vector<Activity>& activity = activities[places[OperandOf(op)]];
         if (activity.empty() || activity.back().slice != slice) activity.push_back({slice});
         activity.back().amount.Add(size);
-        if (sites[OperandOf(op)].is_class && classes.Add(*object)) loading[slice] = true;
+        if (sites[OperandOf(op)].is_class && classes.Add(*object)) {
+          const uint64_t first = (bytes - std::min(bytes, kBytesToLoadAClass)) / slice_bytes;
+          for (uint64_t marked = first; marked <= slice; ++marked) loading[marked] = true;
+        }
         bytes += size;
         while (slice + 1 < kSlices && bytes >= (slice + 1) * slice_bytes) ++slice;
       }
