@@ -7,6 +7,7 @@ add_executable(analysis_test
   many_paths_test.cc
   odd_traces_test.cc
   own_code_test.cc
+  roots_test.cc
 )
 target_include_directories(analysis_test PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(analysis_test PRIVATE qtrtrace_replay GTest::gmock_main)

@@ -10,7 +10,8 @@ namespace qtrtrace {
 namespace {
 
 constexpr uint32_t kTop = 0;
-// A longer expression keeps its first field and its last.
+constexpr uint32_t kManyEntries = 16;
+// A longer expression keeps its first field and its last ones.
 constexpr size_t kMaxFieldsSpelled = 5;
 
 // Keys of places, apart from those of steps.
@@ -30,7 +31,8 @@ Holders::Holders(NamedHeap& heap, std::span<const NativeMemory::Block> blocks, u
   std::vector<uint64_t> young_below(graph_.objects.size());
   for (const NativeMemory::Block& block : blocks) {
     for (const NativeMemory::Piece& piece : block.pieces) {
-      if (block.node != kNoIndex && piece.birth > young_after) young_below[block.node] += piece.bytes;
+      if (block.node != kNoIndex && piece.birth > young_after)
+        young_below[block.node] += piece.bytes;
     }
   }
   for (const uint32_t node : paths.firmly_held() | std::views::reverse) {
@@ -55,6 +57,7 @@ Holders::Holders(NamedHeap& heap, std::span<const NativeMemory::Block> blocks, u
     came_young[node] = IsYoung(node);
     Place& place = places_[place_of_[node]];
     ++place.entries;
+    if (came_young[node]) ++place.young_entries;
     // What comes round to a place again, as along a list, has been counted in it already.
     const bool is_first = place.parent == kTop ? step.kind == Step::kStatic || holder == kNoIndex ||
                                                      place_of_[holder] != place_of_[node]
@@ -118,6 +121,7 @@ void Holders::ChooseHolders() {
     const Place& parent = places_[place.parent];
     place.is_renewed =
         place.young_bytes == 0 ? parent.is_renewed : place.renewed_bytes * 2 >= place.young_bytes;
+    place.is_renewed |= place.young_entries >= std::max(kManyEntries, place.entries / 2);
     const bool is_part = place.is_in_collection ? place.is_renewed || place.young_bytes == 0
                                                 : place.is_renewed && parent.is_renewed;
     place.holder = is_part ? parent.holder : number;
@@ -146,7 +150,7 @@ std::string Holders::SpellRoot(uint32_t node) const {
 std::string Holders::Spell(const RootPath& path, size_t edges) const {
   Steps& steps = heap_.steps();
   std::vector<Step> taken;
-  bool is_from_root = true;
+  std::string text = SpellRoot(path.root.node);  // What comes before the steps taken.
   const std::string kind = heap_.names().Reference(heap_.paths().last_edge(path.root.node));
   std::string where = " in " + heap_.RootName(path.root.node).value_or("a " + kind);
   uint32_t holder = path.root.node;
@@ -157,7 +161,12 @@ std::string Holders::Spell(const RootPath& path, size_t edges) const {
         (IsNamed(step) && heap_.IsUsers(SplitAtLastDot(steps.Field(step)).first))) {
       taken.clear();
       where.clear();
-      is_from_root = false;
+      text.clear();
+    } else if (!text.empty() && SplitAtLastDot(steps.Field(step)).second.starts_with("arg$")) {
+      // What a lambda has captured has no name.
+      taken.clear();
+      text = SpellRoot(edge.target);
+      continue;
     }
     if (step.kind == Step::kThreadLocal) {
       const uint32_t others = places_[place_of_[edge.target]].entries - 1;
@@ -171,10 +180,9 @@ std::string Holders::Spell(const RootPath& path, size_t edges) const {
   for (size_t i = 0; i < taken.size(); ++i) {
     if (IsNamed(taken[i])) fields.push_back(i);
   }
-  std::string text = is_from_root ? SpellRoot(path.root.node) : "";
   for (size_t i = 0; i < taken.size(); ++i) {
     if (fields.size() > kMaxFieldsSpelled && i == fields[1]) {
-      i = fields.back();
+      i = fields[fields.size() - (kMaxFieldsSpelled - 1)];
       absl::StrAppend(&text, " ... ", steps.Start(taken[i]));
     } else {
       text += text.empty() ? steps.Start(taken[i]) : steps.Suffix(taken[i]);
