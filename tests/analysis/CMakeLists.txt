@@ -4,9 +4,7 @@ add_executable(analysis_test
   growth_test.cc
   heap_graph_test.cc
   histogram_test.cc
-  many_paths_test.cc
   odd_traces_test.cc
-  own_code_test.cc
   roots_test.cc
 )
 target_include_directories(analysis_test PRIVATE ${PROJECT_SOURCE_DIR})

@@ -265,7 +265,7 @@ def test_diff_shows_only_the_extra_temporaries(record, lives):
 
 @pytest.mark.parametrize(
     ("arguments", "detail"),
-    [(["drag"], "uses"), (["calls"], "calls"), (["sites", "--clock", "ticks"], "calls")],
+    [(["drag"], "uses"), (["sites", "--clock", "ticks"], "calls")],
 )
 def test_too_little_detail_names_the_remedy(lives, arguments, detail):
     status, error = failure(arguments[0], lives, *arguments[1:])

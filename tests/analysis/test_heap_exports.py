@@ -57,13 +57,13 @@ def test_pprof_reads_the_profile(lives_in_detail, tmp_path):
 
 
 def test_collapsed_stacks_have_every_byte(lives, lives_in_detail, tmp_path):
-    for trace, callers in [(lives, ""), (lives_in_detail, "Lives.main;Lives.useReturned;")]:
+    for trace in (lives, lives_in_detail):
         stacks = Counter()
         for line in export(trace, "collapsed", tmp_path / "stacks", "--force").open():
             stack, size = line.rsplit(" ", 1)
             stacks[stack] += int(size)
         assert stacks.total() == sum(row["bytes"] for row in ask("types", trace))
-        assert stacks[callers + "Lives.makeReturned;Lives$Returned"] == 16_000
+        assert stacks["Lives.main;Lives.useReturned;Lives.makeReturned;Lives$Returned"] == 16_000
 
 
 @pytest.mark.parametrize("command", [["report"], ["export", "--to", "hprof"]])

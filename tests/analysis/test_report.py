@@ -22,13 +22,14 @@ const seen = {
   run: byId('run').textContent,
   painted: [...document.querySelectorAll('canvas')].filter(isPainted).map((canvas) => canvas.id),
   leaks: byId('leaks').textContent,
-  by_bytes: column(0)[0],
+  line: document.querySelector('#lines td').textContent,
+  by_bytes: column(1)[0],
 };
 button('sites', 'Objects').click();
-seen.by_objects = column(0)[0];
+seen.by_objects = column(1)[0];
 byId('search').value = 'SERVER$';
 byId('search').dispatchEvent(new Event('input'));
-seen.found = column(0);
+seen.found = column(1);
 seen.widths = [button('flame', 'long[]').style.width];
 button('flame', 'long[]').click();
 seen.widths.push(button('flame', 'long[]').style.width);
@@ -62,7 +63,8 @@ def test_report_of_a_leak(record, tmp_path):
     sites = ask("sites", trace)
     assert sites[0]["site"].endswith(seen["by_bytes"])
     assert max(sites, key=lambda site: site["objects"])["site"].endswith(seen["by_objects"])
-    assert len(seen["found"]) == sum("Server$" in site["site"] + site["type"] for site in sites)
+    assert len(seen["found"]) == sum("Server$" in s["line"] + s["site"] + s["type"] for s in sites)
+    assert seen["line"] == ask("sites", trace, "--by", "line")[0]["line"]
     assert seen["widths"][0] != seen["widths"][1] == "100%"
 
 

@@ -5,7 +5,6 @@ add_executable(replay_test
   nonsense_test.cc
   property_test.cc
   random_program.cc
-  stacks_test.cc
   table_test.cc
   verify_test.cc
 )

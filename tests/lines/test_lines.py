@@ -1,4 +1,4 @@
-"""Commands name the line of programs/lines/ that allocates, however the program is started."""
+"""Commands name the line of programs/ that allocates, however the program is started."""
 
 import fcntl
 import os
@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 from project import BIN, DEFAULT_JDK, ask, output_of, run
 
-SOURCES = Path(__file__).parent / "programs/lines"
+SOURCES = Path(__file__).parent / "programs"
 COPIES = ["--site", "java.util.Arrays.copyOf*", "--type", "short[]"]
 REPLAY = BIN / "qtr-replay"
 
@@ -143,6 +143,18 @@ def test_without_stacks_calls_give_the_method(built):
     trace = record_shop(built, "calls", FROM_A_FOLDER, "--stacks", "none", "--detail", "calls")
     expected = {line.split(":")[0]: count for line, count in COPIES_BY_LINE.items()}
     assert by_line(ask("sites", trace, *COPIES, "--by", "line")) == expected
+    output_of(REPLAY, "export", trace, "--to", "collapsed", "-o", built / "stacks", *COPIES)
+    stack = "com.acme.Shop.main;com.acme.Shop.browse;java.util.Arrays.copyOf;short[] 6400"
+    assert stack in (built / "stacks").read_text().splitlines()
+
+
+def test_without_either_the_remedy_is_named(built):
+    trace = record_shop(built, "bare", FROM_A_FOLDER, "--stacks", "none")
+    assert all(row["line"] == row["site"] for row in ask("sites", trace))
+    for command in (["calls"], ["sites", "--under", "com.acme.*"]):
+        done = run(REPLAY, *command, trace)
+        assert (done.returncode, done.stdout) == (1, "")
+        assert "--stacks full" in done.stderr
 
 
 @pytest.mark.skipif(not shutil.which("go"), reason="pprof comes with Go")
