@@ -87,6 +87,15 @@ TEST(OwnCodeTest, SpringBoot) {
   }
 }
 
+TEST(OwnCodeTest, CodeInThePackagesOfItsLibrary) {
+  const std::string jar = "jar:nested:/x/a.jar/!BOOT-INF/";
+  ExpectOwn("a.jar", {{"+org.springframework.samples.clinic.App.main", jar + "classes/!/"},
+                      {"org.springframework.web.Servlet", jar + "lib/spring-web.jar!/"}});
+  ExpectOwn("org.parser.Demo", {{"+org.parser.Demo.main", "file:/x/"},
+                                {"+org.parser.more.Rule", "file:/u/.m2/r/more-2-SNAPSHOT.jar"},
+                                {"org.parser.Parser", "file:/u/.m2/r/parser-1.jar"}});
+}
+
 TEST(OwnCodeTest, TestRuns) {
   ExpectOwn("/x/target/surefire/surefirebooter1.jar",
             {{"org.apache.maven.surefire.booter.ForkedBooter.main", "file:/m2/booter.jar"},

@@ -74,11 +74,15 @@ bool IsRelocated(const std::string& name) {
 
 // `com.acme.` for `com.acme.shop.Cart`, and empty for a class without a package.
 std::string_view MakerOf(std::string_view name) {
-  // These are shared by projects that have nothing to do with each other.
+  // These are shared by projects that have nothing to do with each other, or by a framework and
+  // its samples.
   const bool is_hosted = StartsWithAny(
       name, {"org.apache.", "org.eclipse.", "org.codehaus.", "org.jetbrains.", "com.google.",
              "com.github.", "io.github.", "io.gitlab.", "net.sf.", "net.sourceforge.", "uk.co.",
-             "uk.ac.", "com.sun.", "br.com.", "au.com.", "jp.co.", "cn.com."});
+             "uk.ac.", "com.sun.", "br.com.", "au.com.", "jp.co.", "cn.com.", "org.springframework.",
+             "org.openjdk.", "org.jboss.", "org.glassfish.", "io.quarkus.", "io.micronaut.",
+             "io.vertx.", "io.netty.", "io.grpc.", "io.helidon.", "com.netflix.", "com.alibaba.",
+             "com.oracle.", "com.ibm.", "com.microsoft."});
   size_t end = 0;
   for (int parts = is_hosted ? 3 : NamesItsMaker(name) ? 2 : 1; parts > 0; --parts) {
     if (const size_t dot = name.find('.', end); dot != name.npos) end = dot + 1;
@@ -91,6 +95,12 @@ bool IsOwnSource(std::string_view url) {
   if (ContainsAny(url, {"BOOT-INF/classes", "WEB-INF/classes"})) return true;
   if (!url.starts_with("file:") || ContainsAny(url, {".jar!"})) return false;
   return url.ends_with('/') || url.ends_with(".java") || url.ends_with(".groovy");
+}
+
+// A released jar that a package manager has fetched.
+bool IsFetched(std::string_view url) {
+  return ContainsAny(url, {"/.m2/", "/.gradle/caches/", "/.ivy2/", "/coursier/", "/usr/share/"}) &&
+         !ContainsAny(url, {"-SNAPSHOT"});
 }
 
 // A method of the class that the program starts in. Null if the trace shows none.
@@ -159,8 +169,9 @@ std::vector<Author> GuessAuthors(const Definitions& definitions) {
     const std::string& name = method.class_name;
     if (authors[i] != Author::kLibrary || name.empty()) continue;
     const bool is_beside_main = main != nullptr && method.code_source == main->code_source;
-    if ((makers.contains(MakerOf(name)) || (is_beside_main && !NamesItsMaker(name))) &&
-        !IsRelocated(name)) {
+    const bool has_own_maker =
+        makers.contains(MakerOf(name)) && (is_beside_main || !IsFetched(method.code_source));
+    if ((has_own_maker || (is_beside_main && !NamesItsMaker(name))) && !IsRelocated(name)) {
       authors[i] = Author::kUser;
     }
   }
