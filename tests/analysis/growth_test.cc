@@ -140,6 +140,18 @@ TEST(JudgeHolderTest, TellsABacklogThatGrowsFromOneThatDrainsAndFromBatches) {
   EXPECT_FALSE(Leaks([](double t) { return t < 0.55 ? t : t - 0.55; }, 0.55));
 }
 
+TEST(JudgeHolderTest, FindsWhatSlowsDownOnlyBecauseItIsCopiedOnEachWrite) {
+  for (const bool is_copied : {false, true}) {
+    std::vector<Census> censuses;
+    for (int time = 0; time <= 72; time += 3) {
+      censuses.push_back({.time = 1.0 * time,
+                          .bytes = static_cast<uint64_t>(1e5 * std::sqrt(time / 72.0)),
+                          .table_birth = is_copied ? time : 0.0});
+    }
+    EXPECT_EQ(JudgeHolder({}, censuses, /*min_bytes=*/64'000).has_value(), is_copied);
+  }
+}
+
 TEST(JudgeHolderTest, FindsABufferThatDoublesUnlessTheNextIsOverdue) {
   const auto leaks = [](double last_doubling) {
     std::vector<Census> censuses;

@@ -102,6 +102,7 @@ void CensusTaker::Take(const HeapGraph& heap, std::span<const NativeMemory::Bloc
   for (const uint32_t node : tables) {
     if (node == kNoIndex) continue;
     const Object& table = heap.objects[node];
+    censuses_[of_node[node]].back().table_birth = suspects_.TimeOf(table.birth.bytes);
     const uint64_t used = std::ranges::count_if(
         heap.Referents(node),
         [&](const HeapGraph::Edge& edge) { return !collectable[edge.target]; });

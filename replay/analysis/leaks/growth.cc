@@ -96,6 +96,19 @@ std::optional<Growth> FindClimb(std::span<const Census> censuses, uint64_t min_b
   return FindLastingGrowth(lows, min_bytes);
 }
 
+// What is copied whenever it grows makes the clock of bytes run ever faster, so that steady growth
+// looks like a square root.
+std::optional<Growth> FindCopying(std::span<const Census> censuses, uint64_t min_bytes) {
+  const size_t fresh = std::ranges::count_if(censuses, [](const Census& census) {
+    return std::max(census.buffer_birth, census.table_birth) > census.time - 0.5;
+  });
+  if (fresh * 4 < censuses.size() * 3) return std::nullopt;
+  const auto last = static_cast<double>(censuses.back().bytes + 1);
+  std::vector<Census> squared(censuses.begin(), censuses.end());
+  for (Census& census : squared) census.bytes = std::llround(std::pow(census.bytes, 2) / last);
+  return FindClimb(squared, min_bytes);
+}
+
 // A trace does not show how full a buffer is, but it was full whenever it was replaced.
 std::optional<Growth> FindDoubling(std::span<const Census> censuses, uint64_t min_bytes) {
   std::vector<Census> buffers;
@@ -153,6 +166,8 @@ std::optional<Growth> JudgeHolder(const WindowLows& kept, std::span<const Census
                                   uint64_t min_bytes) {
   std::optional<Growth> growth = FindLastingGrowth(kept, min_bytes);
   if (!growth || !IsNetGain(kept, *growth, censuses)) growth = FindClimb(censuses, min_bytes);
+  const std::optional<Growth> copying = FindCopying(censuses, min_bytes);
+  if (copying && (!growth || copying->first_window < growth->first_window)) growth = copying;
   if (!growth) growth = FindDoubling(censuses, min_bytes);
   if (!growth) return std::nullopt;
 

@@ -38,13 +38,15 @@ struct Census {
   // Its largest primitive array.
   uint64_t buffer_bytes = 0;
   double buffer_birth = 0;
+  double table_birth = 0;  // Of its largest reference array.
 };
 
 // Whether a holder leaks. `kept` is what it holds at the end, by the window before which that was
 // born. The censuses are in order, from the start of the first window to the end of the last.
 // It leaks if
 //   - `kept` shows lasting growth, and the censuses that this did not just replace as much; or
-//   - the censuses only climb, and show lasting growth, as those of a backlog do; or
+//   - the censuses only climb, and show lasting growth, as those of a backlog or of a list that is
+//     copied on each write do; or
 //   - its buffer is replaced by larger ones at a steady pace, and the next is not overdue.
 std::optional<Growth> JudgeHolder(const WindowLows& kept, std::span<const Census> censuses,
                                   uint64_t min_bytes);

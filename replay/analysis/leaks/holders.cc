@@ -20,6 +20,12 @@ constexpr uint64_t kListKey = uint64_t{1} << 63;
 
 bool IsNamed(Step step) { return step.name != 0 && step.kind != Step::kLink; }
 
+// What a lambda or an inner class has captured has no name in the source.
+bool IsCapture(std::string_view field) {
+  const std::string_view name = SplitAtLastDot(field).second;
+  return name.starts_with("arg$") || name.starts_with("this$");
+}
+
 }  // namespace
 
 Holders::Holders(NamedHeap& heap, std::span<const NativeMemory::Block> blocks, uint64_t young_after)
@@ -148,6 +154,9 @@ std::string Holders::SpellRoot(uint32_t node) const {
 }
 
 std::string Holders::Spell(const RootPath& path, size_t edges) const {
+  if (edges == 0 && path.root.kind == RootKind::kThread) {
+    return "running threads, such as " + heap_.ThreadAbove(path.root.node);
+  }
   Steps& steps = heap_.steps();
   std::vector<Step> taken;
   std::string text = SpellRoot(path.root.node);  // What comes before the steps taken.
@@ -162,8 +171,7 @@ std::string Holders::Spell(const RootPath& path, size_t edges) const {
       taken.clear();
       where.clear();
       text.clear();
-    } else if (!text.empty() && SplitAtLastDot(steps.Field(step)).second.starts_with("arg$")) {
-      // What a lambda has captured has no name.
+    } else if (!text.empty() && IsCapture(steps.Field(step))) {
       taken.clear();
       text = SpellRoot(edge.target);
       continue;

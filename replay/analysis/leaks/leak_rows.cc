@@ -88,8 +88,8 @@ std::vector<std::pair<uint32_t, RootPath>> FindSharers(const LastHeap& heap,
     const uint32_t holder = heap.holders.Of(node);
     const uint32_t leak = holder == kNoIndex ? kNoIndex : leak_of[holder];
     if (leak == kNoIndex || graph.objects[node].birth.bytes < leaks[leak].since) continue;
-    is_new[node] = true;
     const bool is_root = heap.named.paths().last_edge(node).holder == kNoIndex;
+    is_new[node] = !is_root;
     if (heap.holders.PlaceOf(node) == element_places[leak] &&
         (is_root || heap.named.steps().Into(node).kind != Step::kInside)) {
       ++elements[leak];
@@ -112,8 +112,13 @@ std::vector<std::pair<uint32_t, RootPath>> FindSharers(const LastHeap& heap,
   std::vector<std::pair<uint32_t, RootPath>> sharers;
   for (const auto& [key, share] : shares) {
     if (share.objects < std::max(kLeastShared, elements[key.first] / 2)) continue;
-    sharers.emplace_back(key.first, heap.named.paths().To(share.holder));
-    sharers.back().second.edges.push_back(share.edge);
+    RootPath path = heap.named.paths().To(share.holder);
+    // A frame may be working on a copy.
+    const uint64_t age = graph.at.bytes - graph.objects[path.root.node].birth.bytes;
+    const uint64_t leak_age = graph.at.bytes - leaks[key.first].since;
+    if (path.root.kind == RootKind::kFrame && age < leak_age / 10) continue;
+    path.edges.push_back(share.edge);
+    sharers.emplace_back(key.first, std::move(path));
   }
   return sharers;
 }
