@@ -146,6 +146,12 @@ absl::Status MakeFilter(const Command& command, CommandContext& context) {
   return context.filter.spec().under.empty() ? absl::OkStatus() : PrepareUnder(context);
 }
 
+// For a replay that ends early, and so cannot count them.
+void NoteIfCut(const TraceReader& trace, TableSink& sink) {
+  if (trace.losses().complete) return;
+  sink.Note(absl::StrCat("Some objects' deaths are unknown. ", kLowerBounds));
+}
+
 void NoteLosses(const TraceReader& trace, TableSink& sink) {
   constexpr size_t kGapsShown = 5;
   if (!trace.losses().complete) sink.Note(trace.losses().reason);
@@ -197,9 +203,7 @@ absl::StatusOr<uint64_t> CommandContext::Locate(std::string_view moment) {
 }
 
 absl::StatusOr<HeapGraph> CommandContext::HeapAt(uint64_t position) {
-  if (!trace().losses().complete) {
-    sink.Note(absl::StrCat("Some objects' deaths are unknown. ", kLowerBounds));
-  }
+  NoteIfCut(trace(), sink);
   return qtrtrace::HeapAt(trace(), position, progress, &cache, MarksOf(*this));
 }
 
@@ -215,6 +219,8 @@ absl::StatusOr<ReplayTotals> CommandContext::Replay(std::span<ReplayObserver* co
   if (totals.unknown != 0) {
     sink.Note(absl::StrCat("Objects whose death is unknown because the trace is not complete: ",
                            totals.unknown, ". ", kLowerBounds));
+  } else if (options.end_at_last_stop) {
+    NoteIfCut(trace(), sink);
   }
   note(totals.never_born, "Objects left out because events name them but they have no birth");
   note(totals.born_twice, "Objects whose death may be late because another took their handle");

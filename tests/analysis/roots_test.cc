@@ -41,8 +41,8 @@ class RootsTest : public testing::Test {
 
   static std::string RootAt(const TraceReader& trace, uint64_t position) {
     const Table heap = Must(Query(trace, "heap", {{"at", static_cast<int64_t>(position)}}));
-    return std::string(heap.Get<std::string_view>(0, "type")) + ": " +
-           std::string(heap.Get<std::string_view>(0, "root"));
+    return std::string(heap.Get<std::string_view>(0, "type").value_or("")) + ": " +
+           std::string(heap.Get<std::string_view>(0, "root").value_or(""));
   }
 
   ScratchTrace trace_;

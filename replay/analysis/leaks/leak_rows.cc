@@ -161,6 +161,14 @@ void DescribeLeaks(const LastHeap& heap, std::vector<Leak>& leaks) {
   }
   // Without anything new, it has only been handed older objects.
   std::erase_if(leaks, [](const Leak& leak) { return leak.name.empty(); });
+  // The next copy of another leak, which a frame is just making.
+  const auto is_in_the_making = [&](const Leak& leak) {
+    const uint64_t end = heap.named.graph().at.bytes;
+    return leak.live.objects == 1 && leak.example.birth.bytes == end && leak.native_bytes == 0;
+  };
+  if (!std::ranges::all_of(leaks, is_in_the_making)) {
+    std::erase_if(leaks, is_in_the_making);
+  }
 }
 
 }  // namespace qtrtrace
