@@ -18,6 +18,23 @@ def test_record_and_query(shop_command, tmp_path):
     assert trace.verify().passed
 
 
+@pytest.mark.filterwarnings("error")
+def test_lines_and_stacks(shop_command, tmp_path):
+    trace = qtrtrace.record([*shop_command, "50"], tmp_path / "run.qtr", capture_output=True)
+    assert trace.has_stacks
+    objects = trace.objects(site="java.*", under="Shop.*", with_="stack")
+    assert objects.notes == ["Guessed that your own code is Shop; --app corrects that."]
+    assert len(objects) > 50
+    call_sites = set(trace.definitions("call_sites")["call_site"])
+    for row in objects:
+        callers = row["stack"].split(";")[1:]
+        assert row["line"] == callers[0]
+        assert call_sites.issuperset(callers)
+    heap = trace.heap(at="end")
+    kept = [row for row in objects if row["fate"] == "outlived"]
+    assert {heap.object(row["id"]).line for row in kept} == {row["line"] for row in kept} != set()
+
+
 def test_each_jvm_of_a_script_has_its_trace(shop_command, tmp_path):
     script = ["sh", "-c", '"$@" 1; "$@" 2', "sh", *shop_command]
     traces = qtrtrace.record(script, tmp_path / "run.qtr", capture_output=True).traces
