@@ -77,6 +77,8 @@ struct SlowPaths : ProbeParts {
     return reinterpret_cast<jlong>(room != nullptr ? room : AttachedLog().Discard());
   }
 
+  jint HashOfLocked(JNIEnv* jni, jobject object) const { return structs.HashCodeFunction()(jni, object); }
+
   void RaiseEpoch(JNIEnv* jni) const { threads.Current(jni).log().RaiseEpoch(); }
 
   jint TakeHandles(JNIEnv* /*jni*/) const {
@@ -324,6 +326,7 @@ void RegisterProbeNatives(JNIEnv* jni, const ProbeParts& parts) {
   const JNINativeMethod methods[] = {
       Bound("attach", "()J", Native<&SlowPaths::Attach>()),
       Bound("refill", "()J", Native<&SlowPaths::Refill>()),
+      Bound("hashOfLocked", "(" O ")I", Native<&SlowPaths::HashOfLocked>()),
       Bound("raiseEpoch", "()V", Native<&SlowPaths::RaiseEpoch>()),
       Bound("takeHandles", "()I", Native<&SlowPaths::TakeHandles>()),
       Bound("share", "(I)V", Native<&SlowPaths::Share>()),

@@ -11,6 +11,7 @@ namespace qtrtrace::agent {
 
 struct ProbeParts {
   jvmtiEnv* jvmti;
+  const VmStructs& structs;
   SharedTables& tables;
   instrument::Catalog& catalog;
   instrument::ClassIndex& index;

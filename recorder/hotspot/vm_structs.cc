@@ -24,7 +24,7 @@ bool Any(const char* /*entry*/) { return true; }
 VmStructs::VmStructs(jvmtiEnv* jvmti)
     : library_(LoadedLibrary::Containing(reinterpret_cast<void*>(jvmti->functions->GetPhase))) {
   Exported("gHotSpotVMStructs");
-  hash_code_ = Symbol("JVM_IHashCode");
+  hash_code_ = reinterpret_cast<VmHashCode>(const_cast<void*>(Symbol("JVM_IHashCode")));
 }
 
 const void* VmStructs::Symbol(const char* name) const {

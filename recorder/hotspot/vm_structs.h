@@ -18,12 +18,14 @@ T ReadAt(const void* base, uint64_t offset = 0) {
   return value;
 }
 
+using VmHashCode = jint (*)(JNIEnv*, jobject);
+
 class VmStructs {
  public:
   // Throws if the JVM is not HotSpot.
   explicit VmStructs(jvmtiEnv* jvmti);
 
-  const void* HashCodeFunction() const { return hash_code_; }  // Behind Object.hashCode.
+  VmHashCode HashCodeFunction() const { return hash_code_; }  // Behind Object.hashCode.
   const void* Symbol(const char* name) const;                  // Or null.
   std::optional<uint64_t> FieldOffset(std::string_view type, std::string_view field) const;
   const void* StaticAddress(std::string_view type, std::string_view field) const;  // Or null.
@@ -35,7 +37,7 @@ class VmStructs {
   const char* FindField(std::string_view type, std::string_view field) const;
 
   std::optional<LoadedLibrary> library_;
-  const void* hash_code_ = nullptr;
+  VmHashCode hash_code_ = nullptr;
 };
 
 }  // namespace qtrtrace::agent

@@ -837,7 +837,7 @@ public final class QtrProbe {
     }
     int hash = lockBits <= UNLOCKED
         ? (int) (header >>> HASH_SHIFT) & HASH_MASK
-        : System.identityHashCode(object);
+        : hashOfLocked(object);
     return isAnnounced(hash) ? hash : discover(object);
   }
 
@@ -1013,6 +1013,7 @@ public final class QtrProbe {
   private static native int takeHandles();
   private static native void share(int holder);
   private static native void awaitStoreLock(long lock);
+  private static native int hashOfLocked(Object object);
   private static native int discover(Object object);
   private static native void adopt(Object object, int site);
   private static native void scanNewborn(Object object);

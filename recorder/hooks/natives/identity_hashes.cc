@@ -7,7 +7,7 @@ namespace {
 
 // A native method takes no argument of the agent's own, so these two find them here.
 const NativeParts* hashing_parts = nullptr;
-jint (*vm_hash)(JNIEnv*, jobject) = nullptr;
+VmHashCode vm_hash = nullptr;
 
 jint JNICALL HashCode(JNIEnv* jni, jobject object) {
   if (object == nullptr || !hashing_parts->guard.is_recording()) return vm_hash(jni, object);
@@ -25,9 +25,9 @@ jint JNICALL IdentityHashCode(JNIEnv* jni, jclass /*system*/, jobject object) {
 
 }  // namespace
 
-void InstallIdentityHashes(const NativeParts& parts, const void* vm_hash_code) {
+void InstallIdentityHashes(const NativeParts& parts, VmHashCode vm_hash_code) {
   hashing_parts = &parts;
-  vm_hash = reinterpret_cast<decltype(vm_hash)>(const_cast<void*>(vm_hash_code));
+  vm_hash = vm_hash_code;
 }
 
 void* HashCodeEntry() { return reinterpret_cast<void*>(HashCode); }

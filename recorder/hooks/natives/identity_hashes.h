@@ -7,7 +7,7 @@
 namespace qtrtrace::agent {
 
 // `vm_hash_code` is the VM's function behind Object.hashCode. The parts must last.
-void InstallIdentityHashes(const NativeParts& parts, const void* vm_hash_code);
+void InstallIdentityHashes(const NativeParts& parts, VmHashCode vm_hash_code);
 
 // What to bind Object.hashCode and System.identityHashCode to.
 void* HashCodeEntry();
