@@ -95,7 +95,8 @@ void JNICALL OnClassPrepare(jvmtiEnv* jvmti, JNIEnv* jni, jthread /*thread*/, jc
 
 void JNICALL OnNativeMethodBind(jvmtiEnv* /*jvmti*/, JNIEnv* jni, jthread /*thread*/,
                                 jmethodID method, void* function, void** bound) {
-  if (function == reinterpret_cast<void*>(recorder->structs.HashCodeFunction())) *bound = HashCodeEntry();
+  if (function == reinterpret_cast<void*>(recorder->structs.HashCodeFunction()))
+    *bound = HashCodeEntry();
   // Only Object's methods are bound before JNI works, and they need no other wrapper.
   if (jni == nullptr || *bound != function) return;
   const AgentCalls own;

@@ -57,8 +57,8 @@ Recorder::Recorder(JavaVM* java_vm, jvmtiEnv* jvmti, Options given)
       class_hook(java_vm, guard,
                  {{options.detail, vm.unsafe_class(), options.has_stacks}, catalog, index}, code,
                  LinkProbeClass(vm, SharedConstants(tables, options.detail, options.has_stacks))),
-      probe_parts{jvmti, structs,  tables, catalog, index,   guard,  handles,
-                  frames, sites,  stores,  threads, upcalls},
+      probe_parts{jvmti,   structs, tables, catalog, index,   guard,
+                  handles, frames,  sites,  stores,  threads, upcalls},
       native_parts{jvmti,  vm,      headers,   gate,       guard,      heap,
                    frames, threads, snapshots, class_hook, probe_parts} {}
 

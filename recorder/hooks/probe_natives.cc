@@ -77,7 +77,9 @@ struct SlowPaths : ProbeParts {
     return reinterpret_cast<jlong>(room != nullptr ? room : AttachedLog().Discard());
   }
 
-  jint HashOfLocked(JNIEnv* jni, jobject object) const { return structs.HashCodeFunction()(jni, object); }
+  jint HashOfLocked(JNIEnv* jni, jobject object) const {
+    return structs.HashCodeFunction()(jni, object);
+  }
 
   void RaiseEpoch(JNIEnv* jni) const { threads.Current(jni).log().RaiseEpoch(); }
 

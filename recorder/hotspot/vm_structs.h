@@ -26,7 +26,7 @@ class VmStructs {
   explicit VmStructs(jvmtiEnv* jvmti);
 
   VmHashCode HashCodeFunction() const { return hash_code_; }  // Behind Object.hashCode.
-  const void* Symbol(const char* name) const;                  // Or null.
+  const void* Symbol(const char* name) const;                 // Or null.
   std::optional<uint64_t> FieldOffset(std::string_view type, std::string_view field) const;
   const void* StaticAddress(std::string_view type, std::string_view field) const;  // Or null.
   std::optional<uint64_t> SizeOf(std::string_view type) const;

@@ -8,6 +8,7 @@ from project import BIN, DEFAULT_JDK, ROOT, output_of, run
 from recording import AGENT, ASM, compiled, java, jdks, objects, record, replay, verified
 
 CONFORMANCE = ROOT / "tests/conformance"
+BYTECODE = ROOT / "tests/bytecode/programs"
 JACOCO = [f"/usr/share/java/org.jacoco.{part}.jar" for part in ("agent.rt", "core")]
 
 
@@ -51,7 +52,7 @@ def test_subroutines_and_long_methods(tmp_path, jdk):
 def test_unborn_objects_that_javac_parks_in_locals(tmp_path, jdk):
     trace = tmp_path / "t.qtr"
     output_of(jdk / "bin/javac", "-d", tmp_path, *CONFORMANCE.glob("harness/*.java"))
-    flags = compiled(tmp_path, "Parked", jdk=jdk)
+    flags = compiled(tmp_path, BYTECODE / "Parked", jdk=jdk)
     done = record(trace, java(jdk), *flags, "conformance.Harness", 2, "Parked")
     assert (done.returncode, done.stderr) == (0, "")
     assert_cases_pass(trace, done.stdout)
@@ -61,7 +62,7 @@ def test_unborn_objects_that_javac_parks_in_locals(tmp_path, jdk):
 @pytest.mark.parametrize("jdk", jdks(quick=[8, 25]))
 def test_an_old_class_stores_to_one_of_two_classes_of_a_name(tmp_path, jdk):
     trace = tmp_path / "t.qtr"
-    flags = ["-Xcheck:jni", *compiled(tmp_path, "Namesakes", jdk=jdk)]
+    flags = ["-Xcheck:jni", *compiled(tmp_path, BYTECODE / "Namesakes", jdk=jdk)]
     done = record(trace, java(jdk), *flags, "Namesakes")
     assert (done.stdout, done.stderr) == ("true false false\n", "")
     assert [row["fate"] for row in objects(trace, "--site=Namesakes$Plugin.*")] == ["outlived"]

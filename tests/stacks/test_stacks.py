@@ -33,6 +33,7 @@ def test_stacks_equal_those_of_throwables(tmp_path, jdk, mode, detail):
     done = record(trace, java(jdk), *flags, "Stacks", rounds, options=["--detail", detail])
     assert done.returncode == 0, done.stderr
     rows = objects(trace, "--with=stack", *(f"--type={name}" for name in TYPES))
+    rows = [row for row in rows if row["site"] != "(initial heap)"]
     assert len(rows) > 20 * rounds
     assert [own_frames(row) for row in rows] == done.stdout.splitlines()
     assert replay("gaps", trace) == []
