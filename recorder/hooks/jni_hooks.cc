@@ -39,15 +39,19 @@ void ForProgram(JNIEnv* jni, Body body) {
   installed.guard->Run([&] { body(installed.threads->Current(jni)); });
 }
 
-// Whether the thread came to the JVM by itself, as the launcher's did, and runs no Java method now.
-// Otherwise the caller is an agent's callback, whose references go unseen when it returns.
+// Whether the thread came to the JVM by itself, as the launcher's did.
 thread_local bool is_attached = false;
 
-bool IsAttachedNativeCode() {
-  jmethodID method = nullptr;
+// Whether the caller is the innermost wrapped method, or the code that attached the thread. Any
+// other, such as Object.getClass or an agent's callback, lets go of its references unseen.
+bool IsFollowed(ThreadContext& thread) {
+  jmethodID wrapped = thread.native_frames().method();
+  if (wrapped == nullptr && !is_attached) return false;
+  if (thread.runs_virtual_thread()) return true;  // Asking about its frames can hang.
+  jmethodID top = nullptr;
   jlocation location = 0;
-  return is_attached && installed.jvmti->GetFrameLocation(nullptr, 0, &method, &location) ==
-                            JVMTI_ERROR_NO_MORE_FRAMES;
+  installed.jvmti->GetFrameLocation(nullptr, 0, &top, &location);
+  return top == wrapped;
 }
 
 template <auto kMember>
@@ -67,8 +71,7 @@ Reference Received(JNIEnv* jni, Reference local, Origin origin) {
     NativeFrames& frames = thread.native_frames();
     const Hash hash = installed.threads->OpenSession(jni).Announce(
         local, {origin == Origin::kAllocated ? frames.location() : 0, origin});
-    frames.in_native_method() || IsAttachedNativeCode() ? frames.Hold(local, hash)
-                                                        : thread.log().Release(hash);
+    IsFollowed(thread) ? frames.Hold(local, hash) : thread.log().Release(hash);
   });
   return local;
 }

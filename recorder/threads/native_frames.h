@@ -14,18 +14,21 @@ class NativeFrames {
  public:
   struct Mark {
     size_t first_held = 0;
+    jmethodID method = nullptr;
     uint32_t location = 0;
   };
 
   // Returns what Leave needs to go back to the enclosing frame.
-  Mark Enter(uint32_t location) { return std::exchange(current_, {held_.size(), location}); }
+  Mark Enter(jmethodID method, uint32_t location) {
+    return std::exchange(current_, {held_.size(), method, location});
+  }
   void Leave(const Mark& enclosing, ThreadLog& log);
   // The outermost frame is that of native code that has attached its thread.
   void LeaveAll(ThreadLog& log) { ReleaseFrom(0, log); }
   void PushLocalFrame() { local_frames_.push_back(held_.size()); }
   void PopLocalFrame(ThreadLog& log);
 
-  bool in_native_method() const { return current_.location != 0; }
+  jmethodID method() const { return current_.method; }  // The innermost wrapped one, or null.
   uint32_t location() const { return current_.location; }
 
   // `local` is null for an argument, which is held until the method returns.

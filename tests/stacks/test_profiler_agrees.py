@@ -40,7 +40,7 @@ def test_sampled_stacks_are_among_the_recorded_ones(tmp_path, name):
         is_comparable = row["type"] != "java.lang.Class" and "$$Lambda" not in row["type"]
         if is_comparable and (frames := own_frames(row["stack"])):
             sampled[row["type"], frames] += 1
-            sampled_bytes[row["type"], frames] += row["weight"]
+            sampled_bytes[row["type"], frames] += row["tlab_size"] or row["allocation_size"]
 
     assert record(trace, launcher, *arguments).returncode == 0
     objects = qtrtrace.open(trace).objects(with_="stack").to_pandas()

@@ -90,8 +90,8 @@ class WrappedCall final : public NativeCall {
 
     std::optional<ThreadLog::Busy> busy;
     if (wrapper_.rule.writes_arguments) busy.emplace(thread->log());
-    const NativeFrames::Mark enclosing =
-        thread->native_frames().Enter(parts().guard.Run([this] { return Location(); }));
+    const NativeFrames::Mark enclosing = thread->native_frames().Enter(
+        wrapper_.method, parts().guard.Run([this] { return Location(); }));
     const std::optional<ShadowStack::Top> top = parts().guard.Run([this] { return ShowInStack(); });
     parts().guard.Run([&] { HoldArguments(*thread); });
     RunMethod();
