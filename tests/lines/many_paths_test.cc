@@ -21,7 +21,7 @@ constexpr int64_t kLateBytes = 1 << 20;
 // Late.serve.
 class ManyPaths {
  public:
-  explicit ManyPaths(RunInfo run) : has_stacks_(run.has_stacks), trace_(run) {
+  explicit ManyPaths(const RunInfo& run) : has_stacks_(run.has_stacks), trace_(run) {
     const uint32_t small = trace_->Define(Type{"Small", {}, 16});
     for (uint32_t i = 0; i < 2 * kTreeDepth; ++i) Define("Tree", "m" + std::to_string(i));
     const uint32_t leaf = Define("Tree", "leaf");
