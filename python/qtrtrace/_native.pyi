@@ -155,6 +155,7 @@ class RecordOptions:
     force: bool
     reach: Reach
     detail: str
+    stacks: str
     snapshot_every: float | None
     max_size: int | None
     buffer_budget: int | None

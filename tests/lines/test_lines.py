@@ -202,16 +202,22 @@ def test_hprof_has_a_stack_trace_for_each_object(shop, tmp_path):
 @pytest.mark.parametrize("command", ["sites", "objects", "calls", "clusters", "heap", "types"])
 @pytest.mark.parametrize("columns", [80, 120])
 def test_tables_fit_columns(shop, command, columns):
-    text = output_of(REPLAY, command, shop, env=os.environ | {"COLUMNS": str(columns)})
+    text = output_of(REPLAY, command, shop, env={"COLUMNS": str(columns)})
     assert max(map(len, text.splitlines())) <= columns
+
+
+@pytest.mark.parametrize("environment", [{}, {"COLUMNS": "80", "LINES": "24"}, {"COLUMNS": "x"}])
+def test_a_pipe_gets_names_to_search_for(shop, environment):
+    text = output_of(REPLAY, "sites", shop, *COPIES, env=environment)
+    assert QUOTE in text
+    assert max(map(len, text.splitlines())) <= 160
 
 
 def test_sites_fit_the_terminal_and_lead_with_the_line(shop):
     screen, terminal = pty.openpty()
     fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 24, 70, 0, 0))
-    environment = {name: value for name, value in os.environ.items() if name != "COLUMNS"}
     command = [REPLAY, "sites", shop, *COPIES, "--top", "1"]
-    done = subprocess.run(command, stdout=terminal, stderr=subprocess.PIPE, env=environment)
+    done = subprocess.run(command, stdout=terminal, stderr=subprocess.PIPE, env={})
     text = b""
     while text.count(b"\n") < 2 and done.returncode == 0:
         text += os.read(screen, 4096)

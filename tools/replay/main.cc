@@ -110,10 +110,14 @@ void AddCommand(CLI::App& app, const Command& command, Request& request) {
 // In a pipe no name is cut, so that it can be searched for.
 TextWidth WidthOfOutput() {
   constexpr size_t kPipeColumns = 160;
-  const std::string asked = CurrentEnvironment()["COLUMNS"];
+  Environment environment = CurrentEnvironment();
+  const std::string asked = environment["COLUMNS"];
   uint16_t columns = 0;
   const auto [end, error] = std::from_chars(asked.data(), asked.data() + asked.size(), columns);
-  if (error != std::errc() || *end != '\0') {
+  // Readline exports both to all that a program such as Python starts, which nobody meant for
+  // pipes.
+  const bool is_of_terminal = columns != 0 && environment.contains("LINES");
+  if (error != std::errc() || *end != '\0' || (is_of_terminal && !IsTerminal(Stream::kOutput))) {
     columns = TerminalColumns(Stream::kOutput);
     if (columns == 0) return {kPipeColumns};
   }
