@@ -140,7 +140,7 @@ absl::Status RunDiff(CommandContext& context) {
     const Unit unit = figure == "objects" ? Unit::kCount : Unit::kBytes;
     schema.columns.push_back(Minor(IntegerColumn(figure, unit)));
     const Column change_column = IntegerColumn(figure + "_change", unit);
-    schema.columns.push_back(figure == "bytes" ? Vital(change_column) : change_column);
+    schema.columns.push_back(figure == "objects" ? change_column : Vital(change_column));
   }
   TableBuilder table(std::move(schema), context.sink);
   for (const uint32_t row : order) {
