@@ -13,14 +13,14 @@ target_sources(qtrtrace_replay PRIVATE
   contents/objects.cc
   contents/summary.cc
   heap/collectable.cc
-  heap/dominators.cc
   heap/frame_holds.cc
+  heap/graph/dominators.cc
+  heap/graph/heap_names.cc
+  heap/graph/referrers.cc
+  heap/graph/root_paths.cc
   heap/heap.cc
-  heap/heap_names.cc
   heap/heap_tree.cc
   heap/named_heap.cc
-  heap/referrers.cc
-  heap/root_paths.cc
   heap/steps.cc
   heap/why.cc
   jit/compilations.cc
