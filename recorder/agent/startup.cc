@@ -11,14 +11,21 @@
 namespace qtrtrace::agent {
 namespace {
 
+// The first word of the command, or a jar, which is then the class path and may have spaces.
+std::string ProgramOf(jvmtiEnv* jvmti) {
+  const std::string command = SystemProperty(jvmti, "sun.java.command") + " ";
+  std::string class_path = SystemProperty(jvmti, "java.class.path");
+  if (command.starts_with(class_path + " ")) return class_path;
+  return command.substr(0, command.find(' '));
+}
+
 RunInfo DescribeRun(const Recorder& recorder) {
-  const std::string command = SystemProperty(recorder.jvmti, "sun.java.command");
   const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
   return {.detail = recorder.options.detail,
           .producer = "qtr-record " QTRTRACE_VERSION,
           .jvm = SystemProperty(recorder.jvmti, "java.vm.name") + " " +
                  SystemProperty(recorder.jvmti, "java.vm.version"),
-          .program = command.substr(0, command.find(' ')),
+          .program = ProgramOf(recorder.jvmti),
           .vm_flags = recorder.vm.changed_flags,
           .start_unix_nanos = now.count() - recorder.clock.NanosSinceStart(),
           .object_alignment = recorder.vm.object_alignment,
