@@ -112,12 +112,12 @@ absl::Status WriteReport(CommandContext& context, std::ostream& out) {
   Timeline timeline(context, types, Clock(), kReportPoints);
   Survival survival(context, all, Clock());
   Survival survival_by_type(context, types, Clock());
-  std::vector<ReplayObserver*> observers = {&peak, &by_site, &timeline, &survival, &survival_by_type};
+  std::vector<ReplayObserver*> observers = {&peak, &by_site, &timeline, &survival,
+                                            &survival_by_type};
   const bool has_lines = lines.lines() != nullptr;
   if (has_lines) observers.insert(observers.begin(), &by_line);
   if (frames != nullptr) observers.insert(observers.begin(), frames);
-  QTR_ASSIGN_OR_RETURN(const ReplayTotals totals,
-                       context.Replay(observers));
+  QTR_ASSIGN_OR_RETURN(const ReplayTotals totals, context.Replay(observers));
   LightPaths light;
   QTR_ASSIGN_OR_RETURN(const AllocationProfile profile, MakeProfile(context, {}, light));
   light.Note(profile, context.sink);

@@ -38,7 +38,7 @@ CASES = {
         ["io.projectreactor:reactor-core", STREAMS],
         "3.4.16",
         "3.4.17",
-        r"SHUTDOWN\.subscribers",
+        r"SHUTDOWN\.sink\.subscribers",
     ),
     "ReactorReplay": Case(
         "reactor/reactor-core/issues/2994",
@@ -93,7 +93,7 @@ CASES = {
         ["com.h2database:h2"],
         "2.1.214",
         "2.2.220",
-        r"[lL]ob(Storage|Map)",
+        r"StreamStore\.map",
     ),
 }
 

@@ -73,7 +73,9 @@ def test_maven_test_run_gives_a_trace_for_each_jvm(tmp_path):
         rows = ask("types", trace, "--type", "*Test$Item")
         items.append([(row["type"], row["objects"]) for row in rows])
         # The tests reach the JDK's sites, and Surefire and JUnit are not taken for the user's code.
-        lines = ask("sites", trace, "--by", "line", "--under", "QueueTest.*", "--under", "StreamTest.*")
+        lines = ask(
+            "sites", trace, "--by", "line", "--under", "QueueTest.*", "--under", "StreamTest.*"
+        )
         assert {row["line"].split("Test")[0] for row in lines} == {
             row["type"].split("Test")[0] for row in rows
         }

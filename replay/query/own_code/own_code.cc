@@ -76,13 +76,18 @@ bool IsRelocated(const std::string& name) {
 std::string_view MakerOf(std::string_view name) {
   // These are shared by projects that have nothing to do with each other, or by a framework and
   // its samples.
-  const bool is_hosted = StartsWithAny(
-      name, {"org.apache.", "org.eclipse.", "org.codehaus.", "org.jetbrains.", "com.google.",
-             "com.github.", "io.github.", "io.gitlab.", "net.sf.", "net.sourceforge.", "uk.co.",
-             "uk.ac.", "com.sun.", "br.com.", "au.com.", "jp.co.", "cn.com.", "org.springframework.",
-             "org.openjdk.", "org.jboss.", "org.glassfish.", "io.quarkus.", "io.micronaut.",
-             "io.vertx.", "io.netty.", "io.grpc.", "io.helidon.", "com.netflix.", "com.alibaba.",
-             "com.oracle.", "com.ibm.", "com.microsoft."});
+  const bool is_hosted =
+      StartsWithAny(name, {"org.apache.",      "org.eclipse.",  "org.codehaus.",
+                           "org.jetbrains.",   "com.google.",   "com.github.",
+                           "io.github.",       "io.gitlab.",    "net.sf.",
+                           "net.sourceforge.", "uk.co.",        "uk.ac.",
+                           "com.sun.",         "br.com.",       "au.com.",
+                           "jp.co.",           "cn.com.",       "org.springframework.",
+                           "org.openjdk.",     "org.jboss.",    "org.glassfish.",
+                           "io.quarkus.",      "io.micronaut.", "io.vertx.",
+                           "io.netty.",        "io.grpc.",      "io.helidon.",
+                           "com.netflix.",     "com.alibaba.",  "com.oracle.",
+                           "com.ibm.",         "com.microsoft."});
   size_t end = 0;
   for (int parts = is_hosted ? 3 : NamesItsMaker(name) ? 2 : 1; parts > 0; --parts) {
     if (const size_t dot = name.find('.', end); dot != name.npos) end = dot + 1;
