@@ -45,9 +45,9 @@ bool Catalog::IsSuperCall(uint32_t call_site) const {
   return is_super_call_.at(call_site);
 }
 
-void Catalog::SetCodeSource(std::string class_name, std::string url) {
+void Catalog::SetCodeSource(const std::string& class_name, std::string url) {
   const std::lock_guard lock(mutex_);
-  code_sources_[std::move(class_name)] = &*urls_.insert(std::move(url)).first;
+  code_sources_[class_name] = &*urls_.insert(std::move(url)).first;
 }
 
 std::string Catalog::CodeSourceOf(const std::string& class_name) const {

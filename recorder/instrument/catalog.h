@@ -43,7 +43,7 @@ class Catalog {
   bool IsSuperCall(uint32_t call_site) const;
 
   // For the class of this name that is about to be defined. Names are dotted.
-  void SetCodeSource(std::string class_name, std::string url);
+  void SetCodeSource(const std::string& class_name, std::string url);
   std::string CodeSourceOf(const std::string& class_name) const;  // Or empty.
 
   // Moves out the methods, call sites and gaps added since the last call.

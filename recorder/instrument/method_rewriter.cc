@@ -207,7 +207,8 @@ class MethodRewriter {
   }
 
   void EmitInstruction(uint32_t i, const Instruction& instruction) {
-    if (const auto pads = pads_.find(i); pads != pads_.end()) EmitPads(i, pads->second);
+    if (const auto pads = pads_.find(i); pads != pads_.end())
+      EmitPads(i, std::vector(pads->second));  // It may add more.
     out_.Bind(i);
     AddFrame(i, i, {});
     if (const uint32_t home = stack_.TemporaryForException(i); home != OperandStack::kNoHome) {
@@ -250,7 +251,7 @@ class MethodRewriter {
     out_.Local(kAstore, temporary);
   }
 
-  void EmitPads(uint32_t target, std::vector<Pad> pads) {
+  void EmitPads(uint32_t target, const std::vector<Pad>& pads) {
     SetCover(BareCoverAt(target));
     for (const Pad& pad : pads) {
       if (std::exchange(falls_through_, true)) out_.Jump(kGoto, target);

@@ -13,6 +13,7 @@ from project import BIN, ROOT, output_of, run
 
 REPLAY = BIN / "qtr-replay"
 GOLDEN = ROOT / "tests/golden"
+VERSION_2 = [f"v2_{detail}" for detail in ("lifetimes", "calls", "uses")]
 TRACE = GOLDEN / "lifetimes.qtr"
 DETAILS = ["lifetimes", "calls", "uses"]
 
@@ -33,7 +34,7 @@ def results_of(trace):
     }
 
 
-@pytest.mark.parametrize("detail", DETAILS)
+@pytest.mark.parametrize("detail", [*DETAILS, *VERSION_2])
 def test_golden_trace_gives_its_results(detail):
     expected = json.loads((GOLDEN / f"{detail}.json").read_text())
     found = results_of(GOLDEN / f"{detail}.qtr")
@@ -42,7 +43,22 @@ def test_golden_trace_gives_its_results(detail):
         assert {key: found[command][key] for key in expected[command]} == expected[command]
 
 
-@pytest.mark.parametrize("detail", DETAILS)
+@pytest.mark.parametrize("name", VERSION_2)
+def test_golden_trace_has_what_version_2_adds(name):
+    trace = GOLDEN / f"{name}.qtr"
+    links = json_of("objects", trace, "--type=Golden$Link", "--with=stack")
+    assert {row["stack"] for row in links} == {
+        f"Golden.main:{n};Golden2.main:11" for n in (14, 15, 19)
+    }
+    summary = json_of("summary", trace)
+    assert (summary["oom_line"], summary["oom_bytes"]) == ("Golden2.main:15", (1 << 30) + 16)
+    [block] = json_of("dump", trace, "--kind=native_alloc")
+    assert (block["type"], block["detail"]) == ("java.nio.DirectByteBuffer", "block 0, 4096 bytes")
+    [held] = json_of("heap", trace, "--at=end", "--site=Golden2.main:13")
+    assert held["root"] == "Golden2.main:17, variable held, thread main"
+
+
+@pytest.mark.parametrize("detail", [*DETAILS, *VERSION_2])
 def test_golden_trace_shows_what_its_program_did(detail):
     rows = json_of("objects", GOLDEN / f"{detail}.qtr", "--type", "Golden$Link")
     assert [row["fate"] for row in rows].count("outlived") == 1
