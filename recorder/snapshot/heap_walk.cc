@@ -62,10 +62,22 @@ void HeapWalk::Read(const Reached& reached) {
   if (type.name == "java/lang/Class") {
     auto* described = static_cast<jclass>(reached.object);
     session_.ForEachStatic(described, session_.AnnounceClass(described), record);
+    ReachSupertypes(described);
   }
   part.objects.push_back(reached.hash);
   part.types.push_back(session_.classes().TypeOf(type, reached.object));
   part.slot_counts.push_back(part.slots.size() - first);
+}
+
+// No field leads to them, and they may be another loader's.
+void HeapWalk::ReachSupertypes(jclass type) {
+  JNIEnv* jni = session_.jni();
+  Reach(Local(jni, jni->GetSuperclass(type)));
+  JvmtiArray<jclass> interfaces(jvmti_);
+  if (jvmti_->GetImplementedInterfaces(type, &interfaces.size, &interfaces.data) !=
+      JVMTI_ERROR_NONE)
+    return;
+  for (jclass each : interfaces) Reach(Local(jni, each));
 }
 
 std::vector<SnapshotPart> HeapWalk::TakeParts() {

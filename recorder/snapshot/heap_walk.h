@@ -13,7 +13,8 @@ namespace qtrtrace::agent {
 // omits the fields of class objects, and follows weak references.
 class HeapWalk {
  public:
-  HeapWalk(Heap::Session& session, uint32_t snapshot) : session_(session), snapshot_(snapshot) {}
+  HeapWalk(jvmtiEnv* jvmti, Heap::Session& session, uint32_t snapshot)
+      : jvmti_(jvmti), session_(session), snapshot_(snapshot) {}
 
   void From(jobject root);
   // Leaves the slots out of the comparison, and returns what they held. Those objects were still
@@ -29,7 +30,9 @@ class HeapWalk {
 
   Hash Reach(jobject object);
   void Read(const Reached& reached);
+  void ReachSupertypes(jclass type);
 
+  jvmtiEnv* const jvmti_;
   Heap::Session& session_;
   const uint32_t snapshot_;
   absl::flat_hash_set<Hash> seen_;

@@ -83,7 +83,7 @@ void Snapshots::Take(JNIEnv* jni, Kind kind) {
   }
 
   Heap::Session session(parts_.heap, jni, log);
-  HeapWalk walk(session, count_);
+  HeapWalk walk(parts_.jvmti, session, count_);
   Batch batch = {.snapshot_number = count_};
   const auto hold = [&](Hash object, RootKind root_kind) {
     batch.own_words.push_back(object);
