@@ -145,7 +145,7 @@ void Load(JavaVM* java_vm, const Options& options) {
                                          .GarbageCollectionFinish = OnPauseFinish};
   recorder->class_hook.Install(jvmti, callbacks);
   InstallIdentityHashes(recorder->native_parts, recorder->structs.HashCodeFunction());
-  InstallJvmtiHooks(java_vm, jvmti, recorder->gate);
+  InstallJvmtiHooks(java_vm, jvmti, recorder->gate, recorder->frames);
   for (const jvmtiEvent event :
        {JVMTI_EVENT_VM_START, JVMTI_EVENT_VM_INIT, JVMTI_EVENT_VM_DEATH, JVMTI_EVENT_THREAD_START,
         JVMTI_EVENT_THREAD_END, JVMTI_EVENT_CLASS_LOAD, JVMTI_EVENT_CLASS_PREPARE,

@@ -149,6 +149,9 @@ void RenumberLabels(Code& code);
 
 // The source line of each instruction of freshly decoded code, or 0.
 std::vector<uint16_t> LinesByInstruction(const Code& code);
+// The entries of all its tables, mended so that no two start at one instruction. Only then does an
+// instruction keep its line when others are put before it.
+std::vector<LineNumber> DistinctLineStarts(const Code& code);
 
 // Whether each instruction of freshly decoded code is the target of a jump or of a handler.
 std::vector<bool> FindTargets(const Code& code);

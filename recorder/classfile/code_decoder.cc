@@ -183,15 +183,36 @@ void RenumberLabels(Code& code) {
   std::iota(code.labels.begin(), code.labels.end(), 0);
 }
 
+// As HotSpot has it: of the entries that start at an instruction, the first counts for that one and
+// the last for those after it.
 std::vector<uint16_t> LinesByInstruction(const Code& code) {
   std::vector<uint16_t> lines(code.instructions.size() + 1);
+  std::vector<uint16_t> last(lines.size());
   for (const CodeTable& table : code.tables) {
-    for (const LineNumber& line : table.lines) lines[line.start] = line.line;
+    for (const LineNumber& line : table.lines) {
+      if (lines[line.start] == 0) lines[line.start] = line.line;
+      last[line.start] = line.line;
+    }
   }
-  for (size_t i = 1; i < lines.size(); ++i) {
-    if (lines[i] == 0) lines[i] = lines[i - 1];
+  uint16_t running = 0;
+  for (size_t i = 0; i < lines.size(); ++i) {
+    if (lines[i] == 0) lines[i] = running;
+    if (last[i] != 0) running = last[i];
   }
   return lines;
+}
+
+std::vector<LineNumber> DistinctLineStarts(const Code& code) {
+  const std::vector<uint16_t> lines = LinesByInstruction(code);
+  std::vector<bool> has_entry(lines.size());
+  for (const CodeTable& table : code.tables) {
+    for (const LineNumber& line : table.lines) has_entry[line.start] = true;
+  }
+  std::vector<LineNumber> starts;
+  for (uint32_t i = 0; i < code.instructions.size(); ++i) {
+    if (has_entry[i] || (i > 0 && lines[i] != lines[i - 1])) starts.push_back({i, lines[i]});
+  }
+  return starts;
 }
 
 uint32_t BytecodeLength(std::string_view attribute) {

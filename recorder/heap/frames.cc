@@ -47,6 +47,13 @@ typename Map::mapped_type Frames::Cached(Map& map, const typename Map::key_type&
   return map.try_emplace(key, value).first->second;
 }
 
+void Frames::Forget() {
+  const std::lock_guard lock(mutex_);
+  listings_.clear();
+  call_sites_.clear();
+  locations_.clear();
+}
+
 Listing Frames::ListingOf(JNIEnv* jni, jmethodID method) {
   if (!has_stacks_) return Listing::kNever;
   return Cached(listings_, method, [&] {

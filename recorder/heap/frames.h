@@ -27,6 +27,8 @@ class Frames {
   void ShowInterrupted(JNIEnv* jni, jint skipped, size_t count);
   // Takes off the slots of constructors that ended when their superclass's threw.
   void DropFailedConstructors(JNIEnv* jni);
+  // Call it once a class has been redefined, which changes what its methods' ids stand for.
+  void Forget();
 
  private:
   using Place = std::pair<jmethodID, jlocation>;

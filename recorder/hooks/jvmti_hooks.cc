@@ -16,6 +16,24 @@ struct {
   decltype(jvmtiInterface_1_::SuspendThreadList) suspend_list = nullptr;
   SuspendAll suspend_virtual_threads = nullptr;
 } suspension;
+struct {
+  Frames* frames = nullptr;
+  decltype(jvmtiInterface_1_::RedefineClasses) redefine = nullptr;
+  decltype(jvmtiInterface_1_::RetransformClasses) retransform = nullptr;
+} redefinition;
+
+jvmtiError JNICALL RedefineClasses(jvmtiEnv* jvmti, jint count,
+                                   const jvmtiClassDefinition* classes) {
+  const jvmtiError error = redefinition.redefine(jvmti, count, classes);
+  redefinition.frames->Forget();
+  return error;
+}
+
+jvmtiError JNICALL RetransformClasses(jvmtiEnv* jvmti, jint count, const jclass* classes) {
+  const jvmtiError error = redefinition.retransform(jvmti, count, classes);
+  redefinition.frames->Forget();
+  return error;
+}
 
 // A thread that suspends itself must not keep others from the gate.
 jvmtiError Suspend(jvmtiEnv* jvmti, std::span<const jthread> threads,
@@ -50,12 +68,15 @@ jvmtiError JNICALL SuspendAllVirtualThreads(jvmtiEnv* jvmti, jint count,
 }  // namespace
 
 // All environments share one table, so this reaches agents that were loaded earlier too.
-void InstallJvmtiHooks(JavaVM* java_vm, jvmtiEnv* jvmti, SuspensionGate& gate) {
+void InstallJvmtiHooks(JavaVM* java_vm, jvmtiEnv* jvmti, SuspensionGate& gate, Frames& frames) {
   auto* table = const_cast<jvmtiInterface_1_*>(jvmti->functions);
   // Function 118 has no name in the headers before JDK 19, and is null in those JVMs.
   constexpr size_t kSuspendAllVirtualThreads = 117;
   SuspendAll& suspend_all = reinterpret_cast<SuspendAll*>(table)[kSuspendAllVirtualThreads];
   suspension = {java_vm, &gate, table->SuspendThread, table->SuspendThreadList, suspend_all};
+  redefinition = {&frames, table->RedefineClasses, table->RetransformClasses};
+  table->RedefineClasses = RedefineClasses;
+  table->RetransformClasses = RetransformClasses;
   table->SuspendThread = SuspendThread;
   table->SuspendThreadList = SuspendThreadList;
   if (suspend_all != nullptr) suspend_all = SuspendAllVirtualThreads;

@@ -381,9 +381,12 @@ class MethodRewriter {
     const auto is_gone = [this](const auto& entry) {
       return entry.start >= body_.size() || !stack_.IsReachable(entry.start);
     };
+    bool has_lines = false;
     for (const CodeTable& old : body_.code.tables) {
       if (old.kind != CodeTable::kLines && old.kind != CodeTable::kVariables) continue;
+      if (old.kind == CodeTable::kLines && std::exchange(has_lines, true)) continue;
       CodeTable& table = code_.tables.emplace_back(old);
+      if (old.kind == CodeTable::kLines) table.lines = DistinctLineStarts(body_.code);
       std::erase_if(table.lines, is_gone);
       std::erase_if(table.variables, is_gone);
       // Entry probes belong to the first line, and parameters are in scope for them.

@@ -72,14 +72,9 @@ ProbeEmitter::ProbeEmitter(const MethodBody& body, const OperandStack& stack, Cl
       first_scratch_local_(class_local_ + (frame_.holds_class() ? 1 : 0)),
       local_limit_(first_scratch_local_ > depth_local_ ? first_scratch_local_ : 0) {}
 
-// Only the JDK's most general handlers can catch what a program's constructor throws.
+// Handlers that catch everything are left alone, as they unlock monitors and then throw again.
 bool ProbeEmitter::Watches(const Handler& handler) const {
-  if (timed_ || frame_.has_slot()) return true;
-  return context_.has_stacks && !context_.is_listed && FollowsFrames(fidelity_) &&
-         handler.catch_type != 0 &&
-         IsOneOf(body_.file.pool.ClassName(handler.catch_type),
-                 {"java/lang/Throwable", "java/lang/Exception", "java/lang/RuntimeException",
-                  "java/lang/Error"});
+  return timed_ || frame_.has_slot() || (FollowsFrames(fidelity_) && handler.catch_type != 0);
 }
 
 void ProbeEmitter::DeclareOwnLocals(Frame& frame) const {
@@ -102,6 +97,7 @@ void ProbeEmitter::Entry() {
     out_.Local(kAload, 0);
     out_.Call(Probe::kLoading);
   }
+  if (ReceivesUncaught(body_.file, body_.member)) out_.Call(Probe::kRecover);
   if (frame_.holds_class()) {
     out_.PushConstant(body_.file.this_class);
     out_.Local(kAstore, class_local_);
@@ -189,11 +185,9 @@ void ProbeEmitter::Leaf(const LocalSet& released, bool hands_on) {
 void ProbeEmitter::Catch() {
   if (frame_.has_slot()) {
     out_.Local(kIload, depth_local_);
-    out_.Emit({kIconst1, kIadd});
-    out_.Call(Probe::kSetDepth);
-    out_.Call(Probe::kCalling, CallSiteOf(frame_.first_call()));  // That may have been due still.
-  } else if (context_.has_stacks && !context_.is_listed && FollowsFrames(fidelity_)) {
-    out_.Call(Probe::kCaughtWithoutSlot);
+    out_.Call(Probe::kRecoverSlot, CallSiteOf(frame_.first_call()));
+  } else if (FollowsFrames(fidelity_)) {
+    out_.Call(Probe::kRecover);
   }
   if (!timed_) return;
   out_.Emit({kDup});

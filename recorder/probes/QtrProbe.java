@@ -149,9 +149,26 @@ public final class QtrProbe {
     thread.qtr$line = 0;
   }
 
-  /** No handler can give back the slot of a constructor whose superclass's throws. */
-  public static void caughtWithoutSlot() {
-    if (unsafe != null && depth() != 0) dropFailedConstructors();
+  /**
+   * Called by a handler, to end what the exception cut short: a store, constructors that had not
+   * reached Object's, and their slots, which no handler of theirs can give back.
+   */
+  public static void recover(int depth, int callSite) {
+    if (unsafe == null) return;
+    stored();
+    setDepth(depth < MAX_DEPTH ? depth + 1 : depth);
+    calling(callSite);
+    long state = state();
+    int top = getInt(state + PENDING_TOP);
+    while (top > 0 && getLong(pendingAt(state, top)) >>> 32 > depth) top--;
+    putInt(state + PENDING_TOP, top);
+  }
+
+  /** The same in a frame without a slot. */
+  public static void recover() {
+    if (unsafe == null) return;
+    stored();
+    if (depth() != 0) dropFailedConstructors();
   }
 
   @QtrForceInline
@@ -790,7 +807,9 @@ public final class QtrProbe {
 
   /** This and {@link #resuming} enclose a method that the VM calls in the middle of an instruction. */
   public static void interrupting(int upcall) {
-    if (unsafe != null) beginUpcall(upcall);
+    if (unsafe == null) return;
+    stored(); // The agent may wait for threads that would wait for an interrupted store.
+    beginUpcall(upcall);
   }
 
   /** Follows it in loadClass. */

@@ -22,6 +22,17 @@ void SetStateField(Heap::Session& session, jthread thread, const ProbeState* sta
                               reinterpret_cast<jlong>(state));
 }
 
+void SwapPending(ProbeState& state, std::vector<ProbeState::Pending>& other) {
+  std::vector<ProbeState::Pending> own;
+  for (uint32_t left = std::min(state.pending_top, ProbeState::kPendingSize - 1); left-- > 0;) {
+    own.push_back(state.pending[(state.pending_top - left) % ProbeState::kPendingSize]);
+  }
+  state.pending[0] = {};
+  std::ranges::copy(other, state.pending + 1);
+  state.pending_top = other.size();
+  other = std::move(own);
+}
+
 // GetThreadInfo may wait for other threads, so the fields are read directly.
 Thread DescribeThread(Heap::Session& session, jthread thread, bool is_virtual) {
   JNIEnv* jni = session.jni();
@@ -86,7 +97,7 @@ void Threads::StartPlatform(JNIEnv* jni, ThreadContext& context) {
 
 uint32_t Threads::Start(Heap::Session& session, jthread thread, bool is_virtual) {
   const uint32_t index = definitions_.Add(DescribeThread(session, thread, is_virtual));
-  is_virtual ? SwitchLog(session.jni(), session.log(), index) : session.log().SwitchThread(index);
+  is_virtual ? SwitchTo(session.jni(), index) : session.log().SwitchThread(index);
   session.log().Log(EventKind::kThreadStart, 0, {session.Announce(thread)});
   return index;
 }
@@ -128,20 +139,22 @@ void Threads::End(JNIEnv* jni, jthread thread) {
 }
 
 void Threads::Switch(JNIEnv* jni, std::optional<uint32_t> virtual_thread) {
-  SwitchLog(jni, Attached().log(), virtual_thread.value_or(Attached().platform_thread_));
+  SwitchTo(jni, virtual_thread.value_or(Attached().platform_thread_));
 }
 
-void Threads::SwitchLog(JNIEnv* jni, ThreadLog& log, uint32_t thread) {
-  const ShadowStack* stack = ShadowStack::Current();
-  if (stack != nullptr && thread != log.thread()) {
-    ShadowStack::Parked other;
-    std::unique_lock lock(parked_mutex_);
-    if (auto parked = parked_stacks_.extract(thread)) other = std::move(parked.mapped());
-    lock.unlock();  // The thread may be suspended in a JNI call.
-    stack->Swap(jni, other);
+void Threads::SwitchTo(JNIEnv* jni, uint32_t thread) {
+  ThreadLog& log = Attached().log();
+  if (thread == log.thread()) return;
+  Parked other;
+  std::unique_lock lock(parked_mutex_);
+  if (auto parked = parked_.extract(thread)) other = std::move(parked.mapped());
+  lock.unlock();  // The thread may be suspended in a JNI call.
+  if (const ShadowStack* stack = ShadowStack::Current()) stack->Swap(jni, other.stack);
+  SwapPending(Attached().probe_state(), other.pending);
+  if (!other.stack.slots.empty() || other.stack.logged_depth != 0 || !other.pending.empty()) {
     lock.lock();
-    if (!other.slots.empty() || other.logged_depth != 0)
-      parked_stacks_[log.thread()] = std::move(other);
+    parked_[log.thread()] = std::move(other);
+    lock.unlock();
   }
   log.SwitchThread(thread);
 }
@@ -157,7 +170,8 @@ uint32_t Threads::StartVirtual(JNIEnv* jni, jthread thread) {
 
 void Threads::EndVirtual(JNIEnv* jni, jthread thread) {
   ThreadLog& log = Current(jni).log();
-  // It has no callers now, so nothing stays parked for it.
+  // So that nothing stays parked for it.
+  Attached().probe_state().pending_top = 0;
   if (const ShadowStack* stack = ShadowStack::Current()) stack->LogCallers(jni, 0);
   log.Log(EventKind::kThreadEnd, 0, {HashOf(jvmti_, thread)});
   std::unique_lock lock(virtual_mutex_);

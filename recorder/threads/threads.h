@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
@@ -90,9 +91,15 @@ class Threads {
   void ForEachVirtual(JNIEnv* jni, absl::FunctionRef<void(jthread)> visit);
 
  private:
+  // What probes keep for a virtual thread, or for its carrier, while the other runs.
+  struct Parked {
+    ShadowStack::Parked stack;
+    std::vector<ProbeState::Pending> pending;
+  };
+
   void StartPlatform(JNIEnv* jni, ThreadContext& context);
   uint32_t Start(Heap::Session& session, jthread thread, bool is_virtual);
-  void SwitchLog(JNIEnv* jni, ThreadLog& log, uint32_t thread);
+  void SwitchTo(JNIEnv* jni, uint32_t thread);
 
   jvmtiEnv* const jvmti_;
   Sequencer& sequencer_;
@@ -106,7 +113,7 @@ class Threads {
   std::mutex virtual_mutex_;
   absl::flat_hash_map<uint32_t, jweak> virtual_threads_;
   std::mutex parked_mutex_;
-  absl::flat_hash_map<uint32_t, ShadowStack::Parked> parked_stacks_;  // Those that are not empty.
+  absl::flat_hash_map<uint32_t, Parked> parked_;  // Those that are not empty.
 };
 
 }  // namespace qtrtrace::agent

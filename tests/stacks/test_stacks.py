@@ -6,7 +6,13 @@ import pytest
 from recording import compiled, java, jdks, objects, record, replay, verified
 
 STACKS = Path(__file__).parent / "programs/Stacks"
-TYPES = ["Stacks$Mark", "Stacks$Mark[]", "java.lang.ArithmeticException"]
+TYPES = [
+    "Stacks$Mark",
+    "Stacks$Mark[]",
+    "Stacks$Retrying",
+    "java.lang.ArithmeticException",
+    "java.lang.ArrayStoreException",
+]
 MODES = {
     "cold": (["-Xint"], 24),
     "hot": (["-XX:CompileThresholdScaling=0.02", "-XX:Tier4InvocationThreshold=100"], 1500),

@@ -81,9 +81,12 @@ bool IsJdkClass(std::string_view name) {
 }
 
 bool IsListedInStacks(std::string_view name, uint32_t loader, std::string_view code_source) {
-  if (!code_source.empty()) return !StartsWithAny(code_source, {"jrt:/java.", "jrt:/jdk."});
+  // JDK 8 has some of its own classes in jars there.
+  const bool is_extension = code_source.find("/lib/ext/") != code_source.npos;
+  if (!code_source.empty() && !is_extension)
+    return !StartsWithAny(code_source, {"jrt:/java.", "jrt:/jdk."});
   return !IsJdkClass(name) &&
-         !(loader == kBootLoader &&
+         !((loader == kBootLoader || is_extension) &&
            StartsWithAny(name, {"javax/", "com/sun/", "org/w3c/", "org/xml/"}));
 }
 
@@ -162,6 +165,11 @@ bool ReceivesFromVm(const classfile::ClassFile& file, const classfile::Member& m
          (owner.starts_with("java/lang/") && file.pool.Utf8(method.name) == "<init>" &&
           (owner.ends_with("Exception") || owner.ends_with("Error") ||
            owner == "java/lang/Thread"));
+}
+
+bool ReceivesUncaught(const classfile::ClassFile& file, const classfile::Member& method) {
+  return file.name() == "java/lang/Thread" &&
+         file.pool.Utf8(method.name) == "dispatchUncaughtException";
 }
 
 bool ManagesNativeMemory(std::string_view class_name) {

@@ -34,6 +34,8 @@ bool IsUntouchable(const classfile::ClassFile& file, const classfile::Member& me
 Upcall UpcallOf(const classfile::ClassFile& file, const classfile::Member& method);
 // Whether the VM may call the method with objects that it has just made.
 bool ReceivesFromVm(const classfile::ClassFile& file, const classfile::Member& method);
+// Whether the VM calls it with an exception that no frame has caught.
+bool ReceivesUncaught(const classfile::ClassFile& file, const classfile::Member& method);
 bool IsLoadClass(const classfile::ClassFile& file, const classfile::Member& method);
 
 // Whether the class's calls to allocate and free memory are those of buffers or segments.

@@ -1,6 +1,7 @@
 #include "recorder/instrument/plan/frame_plan.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "recorder/instrument/effects/jdk_methods.h"
@@ -10,11 +11,15 @@ namespace {
 
 using namespace classfile;  // NOLINT(google-build-using-namespace): opcodes.
 
-bool MayAllocateInCallee(const MethodBody& body, uint32_t i) {
-  const Instruction& instruction = body.code.instructions[i];
-  const ConstantPool& pool = body.file.pool;
-  if (body.effects[i].time != Time::kRunsCode) return false;
-  // The agent cannot ask a virtual thread which frame a JDK class's initializer has interrupted.
+bool MayRunCode(const Effect& effect) {
+  // That one throws from a native frame.
+  return effect.time == Time::kRunsCode ||
+         (effect.action == Action::kReplace && effect.probe == Probe::kArraycopy);
+}
+
+// Whether the frame needs a slot for such an instruction, or the agent can add one if need be.
+bool NeedsSlot(const ConstantPool& pool, const Instruction& instruction) {
+  // It cannot ask a virtual thread which frame a JDK class's initializer has interrupted.
   if (instruction.op == kNew) return IsJdkClass(pool.ClassName(instruction.operand));
   const MemberRef member = pool.Member(instruction.operand);
   if (!IsInvoke(instruction.op)) return IsJdkClass(member.owner);
@@ -43,15 +48,20 @@ FramePlan::FramePlan(const MethodBody& body, const OperandStack& stack, Options 
 }
 
 void FramePlan::PlanNotes(const MethodBody& body, const OperandStack& stack, bool notes_lines) {
-  std::vector<uint16_t> lines;
-  std::vector<std::optional<Call>> calls;
+  const auto runs_code = [&](uint32_t i) {
+    return stack.IsReachable(i) && MayRunCode(body.effects[i]);
+  };
+  const auto needs_slot = [&](uint32_t i) {
+    return runs_code(i) && NeedsSlot(body.file.pool, body.code.instructions[i]);
+  };
+  if (std::ranges::none_of(std::views::iota(0U, body.size()), needs_slot)) return;
+
+  const std::vector<uint16_t> lines =
+      notes_lines ? LinesByInstruction(body.code) : std::vector<uint16_t>(body.size());
+  std::vector<std::optional<Call>> calls(body.size());
   bool are_alike = true;
   for (uint32_t i = 0; i < body.size(); ++i) {
-    if (!stack.IsReachable(i) || !MayAllocateInCallee(body, i)) continue;
-    if (calls.empty()) {
-      calls.resize(body.size());
-      lines = notes_lines ? LinesByInstruction(body.code) : std::vector<uint16_t>(body.size());
-    }
+    if (!runs_code(i) || (IsInvoke(body.code.instructions[i].op) && !needs_slot(i))) continue;
     calls[i] = {lines[i], body.effects[i].action == Action::kConstruct && stack.CallsSuper(i)};
     if (!first_call_) first_call_ = calls[i];
     are_alike &= calls[i] == first_call_;

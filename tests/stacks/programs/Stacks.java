@@ -35,6 +35,17 @@ public class Stacks {
   static class FailingTwice extends Failing {}
   static class Initialized { static final Object MADE = saw(new Mark(), new Throwable()); }
   static class Unloaded {}
+  static class Retrying extends Early {
+    Retrying(boolean fails) { super(retry(fails)); }
+    static Object retry(boolean fails) {
+      if (fails) throw new IllegalStateException();
+      try {
+        return new Retrying(true);
+      } catch (IllegalStateException expected) {
+        return null;
+      }
+    }
+  }
 
   static final StringBuilder OUT = new StringBuilder();
   static Object sink;
@@ -70,6 +81,7 @@ public class Stacks {
   }
 
   static int divide(int by) { return 1 / by; }
+  static void copy(int[] array) { System.arraycopy(array, 0, NONE, 0, 1); }
   static Object readStatic() { return Initialized.MADE; }
 
   static void exceptions() throws Exception {
@@ -83,6 +95,12 @@ public class Stacks {
     } catch (ArithmeticException byTheVm) {
       saw(byTheVm, byTheVm);
     }
+    try {
+      copy(new int[1]);
+    } catch (ArrayStoreException byTheVm) {
+      saw(byTheVm, byTheVm);
+    }
+    saw(new Retrying(false), new Throwable());
     try {
       new FailingTwice();
     } catch (IllegalArgumentException expected) {
@@ -171,6 +189,10 @@ public class Stacks {
     }
     pool.invokeAll(tasks);
     pool.shutdown();
+    Thread failing = new Thread(FailingTwice::new);
+    failing.setUncaughtExceptionHandler((thread, thrown) -> make());
+    failing.start();
+    failing.join();
   }
 
   @SuppressWarnings("unchecked")
