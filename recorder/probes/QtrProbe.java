@@ -741,10 +741,11 @@ public final class QtrProbe {
 
   @QtrForceInline
   private static void lock(long state, long lock) {
-    if (!unsafe.compareAndSetLong(null, lock, 0, state)) awaitStoreLock(lock);
+    // Listed first, so that it is found even if Thread.stop strikes in between.
     int count = getInt(state + LOCK_COUNT);
     putLong(state + LOCKS + ADDRESS_BYTES * count, lock);
     putInt(state + LOCK_COUNT, count + 1);
+    if (!unsafe.compareAndSetLong(null, lock, 0, state)) awaitStoreLock(lock);
     if (getLong(lock + LAST_HOLDER) != state && getLong(lock + LAST_EPOCH) == getLong(EPOCH)) raiseEpoch();
   }
 

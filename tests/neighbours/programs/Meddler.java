@@ -37,6 +37,9 @@ public final class Meddler implements ClassFileTransformer {
 
   @Override public byte[] transform(ClassLoader loader, String owner, Class<?> old, ProtectionDomain domain, byte[] bytes) {
     if (old == null) return null;
+    byte version = bytes[7];
+    bytes = bytes.clone();
+    bytes[7] = (byte) Math.min(version, V17); // This ASM may be older than the JDK.
     ClassWriter out = new ClassWriter(ClassWriter.COMPUTE_MAXS);
     new ClassReader(bytes).accept(new ClassVisitor(ASM9, out) {
       @Override public MethodVisitor visitMethod(int access, String name, String type, String generic, String[] thrown) {
@@ -52,7 +55,9 @@ public final class Meddler implements ClassFileTransformer {
         };
       }
     }, 0);
-    return out.toByteArray();
+    byte[] changed = out.toByteArray();
+    changed[7] = version;
+    return changed;
   }
 
   static void forward(MethodVisitor code, boolean isStatic, String owner, String name, String type) {
