@@ -162,6 +162,7 @@ std::unique_ptr<Job> StartLoading(std::shared_ptr<HeapSlot> slot, SharedReader r
         Lines lines(reader->definitions(), {.app = app});
         QTR_ASSIGN_OR_RETURN(HeapGraph graph,
                              HeapAt(*reader, position, progress, &cache, &lines.marks()));
+        QTR_ASSIGN_OR_RETURN(graph.roots, LikeliestRoots(*reader, graph));
         slot->heap = std::make_shared<WalkableHeap>(reader, std::move(lines), std::move(graph));
         return true;
       });

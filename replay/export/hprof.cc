@@ -272,7 +272,7 @@ class HprofWriter {
 
   void PutRoots() {
     uint32_t thread_count = 0;
-    for (const auto& [node, kind] : graph_.roots) {
+    for (const auto& [node, kind] : traces_.roots.empty() ? graph_.roots : traces_.roots) {
       const uint64_t id = addresses_[node];
       if (kind == RootKind::kThread) {
         segment_.Put(HprofHeapTag::kThreadRoot).Put(id).Put(++thread_count).Put(kEmptyStackTrace);

@@ -6,6 +6,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
+#include "qtrtrace/root_paths.h"
 #include "qtrtrace/stacks.h"
 #include "qtrtrace/status_macros.h"
 #include "replay/analysis/common/amounts.h"
@@ -17,6 +18,7 @@ absl::StatusOr<StackTraces> TracesOf(const HeapGraph& heap, const CommandContext
   constexpr size_t kInnermostFrames = 8;
   Stacks stacks(context.trace());
   StackTraces result;
+  QTR_ASSIGN_OR_RETURN(result.roots, LikeliestRoots(context.trace(), heap));
   std::vector<Amount> live;
   for (const Object& object : heap.objects) {
     QTR_ASSIGN_OR_RETURN(const uint32_t stack, stacks.Of(object));

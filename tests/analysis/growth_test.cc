@@ -64,6 +64,18 @@ TEST(GrowthTest, FindsNearlyAllLeaksAtRandomTimes) {
   EXPECT_GE(found, 190);
 }
 
+TEST(GrowthTest, FindsMostLeaksInBurstsOfRandomSize) {
+  int found = 0;
+  for (uint32_t seed = 0; seed < 200; ++seed) {
+    std::mt19937 random(seed);
+    double level = 0;
+    const auto burst = [&] { return -std::log((random() % 1000 + 1) / 1000.0); };
+    found +=
+        GrowthOf([&](double /*t*/) { return level += random() % 150 == 0 ? burst() : 0; }) ? 1 : 0;
+  }
+  EXPECT_GE(found, 175);
+}
+
 TEST(GrowthTest, FindsALeakThatSharesItsSite) {
   EXPECT_TRUE(GrowthOf([](double t) { return 100 * Ramp(t, 0.2) + t; }));
   EXPECT_TRUE(GrowthOf([](double t) { return (t < 0.2 ? 100 : 0) + t; }));
@@ -85,7 +97,7 @@ TEST(GrowthTest, IgnoresWhatStopsGrowing) {
 }
 
 TEST(GrowthTest, IgnoresACacheThatFillsEverMoreSlowly) {
-  for (const double rate : {3.0, 5.0, 10.0}) {
+  for (const double rate : {2.0, 3.0, 5.0, 10.0}) {
     EXPECT_FALSE(GrowthOf([&](double t) { return 100 * (1 - std::exp(-rate * t)); })) << rate;
   }
 }

@@ -4,6 +4,8 @@
 #include <vector>
 
 #include "qtrtrace/command.h"
+#include "qtrtrace/replay.h"
+#include "qtrtrace/root_paths.h"
 #include "tests/support/scratch_trace.h"
 
 namespace qtrtrace {
@@ -57,6 +59,23 @@ TEST_F(RootsTest, WithoutSnapshotsItGuessesWhatIsLetGoOfLast) {
   trace_->Release(child_);
   trace_->Release(parent_);
   EXPECT_EQ(RootAt(trace_.Finish(), moment), "Parent: a frame of thread loader (guess)");
+}
+
+TEST_F(RootsTest, TheLibraryAndTheHprofExportChooseAsHeapDoes) {
+  const uint64_t moment = Work();
+  Snapshot(parent_, 10);
+  const TraceReader& trace = trace_.Finish();
+  const HeapGraph heap = Must(HeapAt(trace, moment));
+  ASSERT_EQ(heap.objects[heap.roots.at(0).node].id, child_);
+  EXPECT_EQ(heap.objects[Must(LikeliestRoots(trace, heap)).at(0).node].id, parent_);
+
+  const ScratchFile dump;
+  Must(Query(
+      trace, "export",
+      {{"to", "hprof"}, {"at", static_cast<int64_t>(moment)}, {"output", dump.path().string()}}));
+  // The tag of a root and an address. They begin at 1 << 32, and the parent follows the child.
+  const std::string_view root_of_parent("\xff\0\0\0\1\0\0\0\x10", 9);
+  EXPECT_NE(dump.Load().find(root_of_parent), std::string::npos);
 }
 
 TEST_F(RootsTest, SnapshotsAreCertainAtTheirMomentAndWhereTheyAgree) {

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+import qtrtrace
 from project import BIN, DEFAULT_JDK, ROOT, ask, output_of, run
 from recorder.recording import java, jdks, record
 
@@ -111,6 +112,20 @@ def test_summary_tells_of_an_out_of_memory_error(tmp_path, way, size):
         r for r in ask("heap", trace, "--at", "oom") if r["held_by"] == "static Exhausted.rows"
     ]
     assert (rows["retained_bytes"] > 20 << 20) == (way == "rows")
+
+
+def test_python_has_the_frame_root_that_heap_has(tmp_path):
+    path = tmp_path / "cycle.qtr"
+    with qtrtrace.Writer(path) as writer:
+        site = writer.define_site(writer.define_type("Node", 16, fields=["Node.other"]))
+        child, parent = writer.new(site), writer.new(site)
+        writer.store(child, 0, parent)
+        writer.store(parent, 0, child)
+        writer.store(child, 0, parent)
+        writer.release(child)
+        writer.release(parent)
+    [(_, root)] = qtrtrace.open(path).heap(at=3).roots()
+    assert root.id == ask("heap", path, "--at", 3)[0]["id"] == parent
 
 
 def test_oom_is_no_moment_of_a_run_without_one(leaking):

@@ -35,6 +35,27 @@ bool HasQueue(const HeapGraph& heap, const Definitions& definitions, uint32_t no
   });
 }
 
+// A weak map may be an ordinary one whose keys are weak references with a queue.
+void DropEntriesOfDeadKeys(const HeapGraph& heap, const Definitions& definitions,
+                           std::vector<bool>& collectable) {
+  std::vector<uint32_t> key_slots;
+  key_slots.reserve(definitions.types.size());
+  for (const Type& type : definitions.types) {
+    const auto key = std::ranges::find_if(type.fields, [](const std::string& field) {
+      return field.starts_with("java.util.") && field.ends_with("HashMap$Node.key");
+    });
+    key_slots.push_back(key == type.fields.end() ? kNoIndex : key - type.fields.begin());
+  }
+  for (uint32_t node = 0; node < heap.objects.size(); ++node) {
+    const uint32_t slot = key_slots[heap.objects[node].type];
+    if (slot == kNoIndex) continue;
+    for (const HeapGraph::Edge& edge : heap.Referents(node)) {
+      if (edge.slot != slot || !collectable[edge.target]) continue;
+      collectable[node] = definitions.types[heap.objects[edge.target].type].weak_slot != kNoIndex;
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<bool> FindCollectable(const HeapGraph& heap, const Definitions& definitions) {
@@ -51,6 +72,7 @@ std::vector<bool> FindCollectable(const HeapGraph& heap, const Definitions& defi
         (!std::ranges::binary_search(heap.weak_edges, node, {}, &HeapGraph::WeakEdge::holder) &&
          (dropped == Dropped::kWithItsReferent || HasQueue(heap, definitions, node)));
   }
+  DropEntriesOfDeadKeys(heap, definitions, collectable);
   return collectable;
 }
 

@@ -19,8 +19,7 @@ struct FrameHold {
   bool is_guess = true;
 };
 
-// By the node of each frame root. Any object of a cycle could be its root, so this first moves the
-// root to the one that the snapshots around show in a frame, or else to the one let go of last.
+// By the node of each frame root. It first moves the roots to where LikeliestRoots has them.
 absl::StatusOr<absl::flat_hash_map<uint32_t, FrameHold>> InferFrameHolds(const TraceReader& trace,
                                                                          HeapGraph& heap);
 

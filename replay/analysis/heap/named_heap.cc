@@ -46,14 +46,20 @@ const FrameHold* NamedHeap::HoldOf(uint32_t node) const {
   return found == holds_.end() ? nullptr : &found->second;
 }
 
+uint32_t NamedHeap::ThreadOf(uint32_t node) const {
+  const auto found = threads_.find(graph_.objects[node].index);
+  return found == threads_.end() ? kNoIndex : found->second;
+}
+
 std::string NamedHeap::ThreadName(uint32_t thread) const {
-  return "thread " + names_.definitions().threads[thread].name;
+  const Thread& named = names_.definitions().threads[thread];
+  if (!named.name.empty()) return "thread " + named.name;
+  return absl::StrCat(named.is_virtual ? "virtual " : "", "thread #", named.java_id);
 }
 
 std::string NamedHeap::ThreadAbove(uint32_t node) const {
   for (; node != kNoIndex; node = paths_.last_edge(node).holder) {
-    const auto found = threads_.find(graph_.objects[node].index);
-    if (found != threads_.end()) return ThreadName(found->second);
+    if (ThreadOf(node) != kNoIndex) return ThreadName(ThreadOf(node));
   }
   return "a thread that is not running";
 }
@@ -66,7 +72,7 @@ std::optional<std::string> NamedHeap::RootName(uint32_t node) {
   }
   const FrameHold* hold = HoldOf(node);
   if (hold == nullptr) {
-    if (!threads_.contains(graph_.objects[node].index)) return std::nullopt;
+    if (ThreadOf(node) == kNoIndex) return std::nullopt;
     return ThreadAbove(node);
   }
   std::string name = "a frame of ";

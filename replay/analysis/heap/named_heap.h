@@ -47,6 +47,8 @@ class NamedHeap {
 
   // Null unless the node is a frame root.
   const FrameHold* HoldOf(uint32_t node) const;
+  // The running thread whose object the node is, or kNoIndex.
+  uint32_t ThreadOf(uint32_t node) const;
   // `thread main`, for the thread that the node's path starts from.
   std::string ThreadAbove(uint32_t node) const;
   // Of a root, or of a thread-local's value: `thread main`, `App.run:12, variable rows, thread

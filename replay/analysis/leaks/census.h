@@ -47,7 +47,9 @@ class CensusTaker final : public ReplayObserver {
   absl::Status OnHeap(HeapGraph& heap) override;
   void Take(const HeapGraph& heap, std::span<const NativeMemory::Block> blocks);
 
+  // Those of the judged stretch, which end with the last heap, and those after it.
   std::span<const Census> Of(uint32_t suspect) const { return censuses_[suspect]; }
+  std::span<const Census> Later(uint32_t suspect) const { return later_[suspect]; }
 
  private:
   // A reference by which a suspect is entered. It may have led to other objects before.
@@ -56,14 +58,27 @@ class CensusTaker final : public ReplayObserver {
     uint32_t suspect = 0;
   };
 
-  std::vector<uint32_t> Divide(const HeapGraph& heap, const std::vector<bool>& collectable) const;
+  // An earlier or later heap, by node.
+  struct Division {
+    std::vector<uint32_t> of_node;  // kNoIndex if it is no suspect's.
+    std::vector<uint64_t> weights;  // The bytes that come with it.
+  };
+
+  Division Divide(const HeapGraph& heap, const std::vector<bool>& collectable) const;
+  void Weigh(const HeapGraph& heap, uint32_t node, uint32_t holder,
+             std::vector<uint64_t>& weights) const;
+  void CountShared(const HeapGraph& heap, const Division& division,
+                   std::span<Census> censuses) const;
 
   const Definitions& definitions_;
   const Suspects& suspects_;
   const NativeMemory& native_;
   std::vector<Entrance> entrances_;      // Fields, in order of their holders.
   std::vector<uint32_t> root_suspects_;  // By the site of a root.
+  std::vector<uint64_t> last_weights_;   // By node of the last heap.
+  std::vector<uint64_t> last_bytes_;     // By suspect.
   std::vector<std::vector<Census>> censuses_;
+  std::vector<std::vector<Census>> later_;
 };
 
 }  // namespace qtrtrace

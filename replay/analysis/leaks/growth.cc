@@ -1,9 +1,13 @@
 #include "replay/analysis/leaks/growth.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <functional>
 #include <span>
 #include <vector>
+
+#include "replay/analysis/common/amounts.h"
 
 namespace qtrtrace {
 namespace {
@@ -35,12 +39,38 @@ bool KeepsItsRhythm(std::span<const size_t> steps) {
   return kLastWindow - steps.back() <= allowed;
 }
 
+// The standard deviation of a stretch's gain, judged by how each window differs from the last.
+double NoiseOf(const WindowLows& floors, size_t first, size_t last) {
+  const auto gain = [&](size_t window) {
+    return static_cast<double>(floors[window] - floors[window - 1]);
+  };
+  double squares = 0;
+  for (size_t window = first + 1; window <= last; ++window) {
+    squares += std::pow(gain(window) - gain(window - 1), 2);
+  }
+  return std::sqrt(squares / 2);
+}
+
 // Neither slowing down, nor gaining nearly everything in one late spurt.
 bool KeepsItsPace(const WindowLows& floors, size_t first, size_t last) {
   const size_t half = (last - first + 1) / 2;
   const uint64_t early_gain = floors[first - 1 + half] - floors[first - 1];
   const uint64_t late_gain = floors[last] - floors[last - half];
-  return late_gain >= early_gain - early_gain / 4 && early_gain >= late_gain / 8;
+  if (early_gain < late_gain / 8) return false;
+  if (late_gain >= early_gain - early_gain / 4) return true;
+  // Bursts of random size make the halves of even a long stretch differ by chance.
+  return last - first >= kJudgedWindows * 3 / 4 && late_gain >= early_gain / 2 &&
+         static_cast<double>(early_gain - late_gain) < 1.5 * NoiseOf(floors, first, last);
+}
+
+// Any smooth curve looks straight over a short stretch. A cache that fills beside a leak ends in a
+// sharper bend.
+bool IsEndOfSlowdown(const WindowLows& floors, size_t first) {
+  if (kJudgedWindows - first >= kWindowsInRun / 2) return false;
+  const size_t length = std::min(kJudgedWindows - first, first - 1);
+  const uint64_t gain = floors[kLastWindow] - floors[kLastWindow - length];
+  const uint64_t before = floors[first - 1] - floors[first - 1 - length];
+  return before > gain + gain / 4 && before < 4 * gain;
 }
 
 bool IsJustAnotherBatch(const WindowLows& lows, const WindowLows& floors, size_t first) {
@@ -138,6 +168,56 @@ std::optional<Growth> FindDoubling(std::span<const Census> censuses, uint64_t mi
   return Growth{static_cast<size_t>(std::clamp<double>(start, 0, kLastWindow)), gain};
 }
 
+// A batch or a population that comes and goes hides a leak in the same holder from the censuses,
+// and makes the youngest part of `kept` steep. What is older has settled.
+std::optional<Growth> FindSediment(const WindowLows& kept, std::span<const Census> censuses,
+                                   uint64_t min_bytes) {
+  constexpr size_t kPart = kJudgedWindows / 4;
+  const uint64_t layer = (kept[3 * kPart] - kept[0]) / 3;
+  if (4 * layer < min_bytes || kept[kLastWindow] - kept[3 * kPart] < 2 * layer) return std::nullopt;
+  for (size_t part = 0; part < 3; ++part) {
+    if (kept[(part + 1) * kPart] - kept[part * kPart] < layer / 2) return std::nullopt;
+  }
+  std::array<Amount, 3> thirds;
+  for (const Census& census : censuses) {
+    const double third = std::clamp(census.time * 3 / kJudgedWindows, 0.0, 2.0);
+    thirds[static_cast<size_t>(third)].Add(census.bytes);
+  }
+  if (std::ranges::min(thirds, {}, &Amount::objects).objects < kMinSteps) return std::nullopt;
+  const auto mean = [&](size_t third) { return thirds[third].bytes / thirds[third].objects; };
+  const uint64_t least_rise = layer * 3 / 4;
+  if (mean(1) < mean(0) + least_rise || mean(2) < mean(1) + least_rise) return std::nullopt;
+  return Growth{.bytes = 4 * layer};
+}
+
+// It grew without a pause, and then takes in as much as it lets go of.
+bool BecomesFull(std::span<const Census> censuses, std::span<const Census> later) {
+  const auto recent = censuses.last(std::min(censuses.size(), 2 * kMinSteps));
+  if (std::ranges::adjacent_find(recent, std::greater_equal(), &Census::bytes) != recent.end()) {
+    return false;
+  }
+  const double pace = static_cast<double>(recent.back().bytes - recent.front().bytes) /
+                      std::max(recent.back().time - recent.front().time, 1.0);
+  const Census* before = &censuses.back();
+  for (const Census& after : later) {
+    const auto expected = static_cast<uint64_t>(pace * (after.time - before->time));
+    const uint64_t highest = std::ranges::max(later, {}, &Census::bytes).bytes;
+    if (after.late_bytes > before->late_bytes + expected / 4 &&
+        std::min(before->bytes, after.bytes) + expected / 10 > highest) {
+      return true;
+    }
+    before = &after;
+  }
+  return false;
+}
+
+// Which holder a shared object counts for depends on its age, so each is judged with all it holds.
+std::vector<Census> WithShared(std::span<const Census> censuses) {
+  std::vector<Census> whole(censuses.begin(), censuses.end());
+  for (Census& census : whole) census.bytes += census.shared_bytes;
+  return whole;
+}
+
 }  // namespace
 
 std::optional<Growth> FindLastingGrowth(const WindowLows& lows, uint64_t min_bytes) {
@@ -155,7 +235,7 @@ std::optional<Growth> FindLastingGrowth(const WindowLows& lows, uint64_t min_byt
       continue;
     }
     if (KeepsItsRhythm(steps) && KeepsItsPace(floors, first, steps.back()) &&
-        !IsJustAnotherBatch(lows, floors, first)) {
+        !IsJustAnotherBatch(lows, floors, first) && !IsEndOfSlowdown(floors, first)) {
       return Growth{.first_window = first - 1, .bytes = gain};
     }
   }
@@ -163,13 +243,17 @@ std::optional<Growth> FindLastingGrowth(const WindowLows& lows, uint64_t min_byt
 }
 
 std::optional<Growth> JudgeHolder(const WindowLows& kept, std::span<const Census> censuses,
-                                  uint64_t min_bytes) {
+                                  uint64_t min_bytes, std::span<const Census> later) {
+  const std::vector<Census> whole = WithShared(censuses);
   std::optional<Growth> growth = FindLastingGrowth(kept, min_bytes);
-  if (!growth || !IsNetGain(kept, *growth, censuses)) growth = FindClimb(censuses, min_bytes);
-  const std::optional<Growth> copying = FindCopying(censuses, min_bytes);
-  if (copying && (!growth || copying->first_window < growth->first_window)) growth = copying;
-  if (!growth) growth = FindDoubling(censuses, min_bytes);
-  if (!growth) return std::nullopt;
+  if (growth && !IsNetGain(kept, *growth, whole)) growth.reset();
+  // A backlog has been growing for longer than its oldest object has lived.
+  for (const auto& other : {FindClimb(whole, min_bytes), FindCopying(whole, min_bytes)}) {
+    if (other && (!growth || other->first_window < growth->first_window)) growth = other;
+  }
+  if (!growth) growth = FindDoubling(whole, min_bytes);
+  if (!growth) return FindSediment(kept, whole, min_bytes);
+  if (BecomesFull(censuses, later)) return std::nullopt;
 
   // From the least that it held once the growth had begun, or just before.
   uint64_t least = censuses.back().bytes;

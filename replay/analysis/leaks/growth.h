@@ -26,7 +26,7 @@ struct Growth {
 // A curve's floor is the lowest value still to come, so it rises only by what is never given back.
 // This finds the longest stretch up to the last judged window in which the floor
 //   - gains at least `min_bytes`, in four or more steps spread over a quarter of the run or more;
-//   - does not slow down, as a cache does that fills up;
+//   - does not slow down, as a cache does that fills up, and is not the end of such a curve;
 //   - has not been still for longer than is usual between its steps;
 //   - is not just the last of several batches: it climbs for half the run, or above all before it.
 std::optional<Growth> FindLastingGrowth(const WindowLows& lows, uint64_t min_bytes);
@@ -38,17 +38,22 @@ struct Census {
   // Its largest primitive array.
   uint64_t buffer_bytes = 0;
   double buffer_birth = 0;
-  double table_birth = 0;  // Of its largest reference array.
+  double table_birth = 0;     // Of its largest reference array.
+  uint64_t shared_bytes = 0;  // Beyond `bytes`: what it holds too, but counts for another holder.
+  uint64_t late_bytes = 0;    // The part of `bytes` that was born after the last window.
 };
 
 // Whether a holder leaks. `kept` is what it holds at the end, by the window before which that was
-// born. The censuses are in order, from the start of the first window to the end of the last.
-// It leaks if
+// born. The censuses are in order, from the start of the first window to the end of the last, and
+// `later` are any after that. It leaks if
 //   - `kept` shows lasting growth, and the censuses that this did not just replace as much; or
 //   - the censuses only climb, and show lasting growth, as those of a backlog or of a list that is
 //     copied on each write do; or
-//   - its buffer is replaced by larger ones at a steady pace, and the next is not overdue.
+//   - its buffer is replaced by larger ones at a steady pace, and the next is not overdue; or
+//   - below what comes and goes, `kept` has an even layer of every age, and the censuses rise by
+//   it;
+// unless `later` shows that it has become full.
 std::optional<Growth> JudgeHolder(const WindowLows& kept, std::span<const Census> censuses,
-                                  uint64_t min_bytes);
+                                  uint64_t min_bytes, std::span<const Census> later = {});
 
 }  // namespace qtrtrace

@@ -11,6 +11,7 @@ namespace {
 
 constexpr uint32_t kTop = 0;
 constexpr uint32_t kManyEntries = 16;
+constexpr uint32_t kManyThreads = 8;
 // A longer expression keeps its first field and its last ones.
 constexpr size_t kMaxFieldsSpelled = 5;
 
@@ -49,17 +50,23 @@ Holders::Holders(NamedHeap& heap, std::span<const NativeMemory::Block> blocks, u
 
   std::vector<bool> came_young(graph_.objects.size());  // Of the entry that a node is inside.
   for (const uint32_t node : paths.firmly_held()) {
-    const auto [holder, slot] = paths.last_edge(node);
-    const Step step = holder == kNoIndex ? Step{Step::kField} : heap.steps().Into(node);
+    auto [holder, slot] = paths.last_edge(node);
+    const bool is_root = holder == kNoIndex;
+    const Step step = is_root ? Step{Step::kField} : heap.steps().Into(node);
     if (step.kind == Step::kInside) {
       place_of_[node] = place_of_[holder];
       came_young[node] = came_young[holder];
       continue;
     }
     const Object& object = graph_.objects[node];
-    place_of_[node] = holder == kNoIndex
-                          ? Child(kTop, kRootKey | uint64_t{object.site} << 8 | slot, false)
-                          : FindPlace(node, step);
+    if (is_root) {
+      if (heap.ThreadOf(node) != kNoIndex) thread_nodes_[heap.ThreadOf(node)] = node;
+      holder = PilingThreadThatHolds(node);
+      place_of_[node] = Child(holder == kNoIndex ? kTop : place_of_[holder],
+                              kRootKey | uint64_t{object.site} << 8 | slot, false);
+    } else {
+      place_of_[node] = FindPlace(node, step);
+    }
     came_young[node] = IsYoung(node);
     Place& place = places_[place_of_[node]];
     ++place.entries;
@@ -74,6 +81,21 @@ Holders::Holders(NamedHeap& heap, std::span<const NativeMemory::Block> blocks, u
     }
   }
   ChooseHolders();
+}
+
+// Where threads pile up, what their frames hold is part of them.
+uint32_t Holders::PilingThreadThatHolds(uint32_t root) const {
+  const FrameHold* hold = heap_.HoldOf(root);
+  const auto thread = hold == nullptr ? thread_nodes_.end() : thread_nodes_.find(hold->thread);
+  if (thread == thread_nodes_.end() || thread->second == root) return kNoIndex;
+  return places_[place_of_[thread->second]].young_entries >= kManyThreads ? thread->second
+                                                                          : kNoIndex;
+}
+
+// A field that has a new ThreadLocal each time makes a collection of a thread's thread-locals.
+bool Holders::HasManyThreadLocals(const Place& place) const {
+  return static_cast<Step::Kind>(place.key) == Step::kThreadLocal && place.key < kRootKey &&
+         place.entries > places_[place.parent].entries;
 }
 
 bool Holders::HasYoungLoader(uint32_t class_node) const {
@@ -128,8 +150,9 @@ void Holders::ChooseHolders() {
     place.is_renewed =
         place.young_bytes == 0 ? parent.is_renewed : place.renewed_bytes * 2 >= place.young_bytes;
     place.is_renewed |= place.young_entries >= std::max(kManyEntries, place.entries / 2);
-    const bool is_part = place.is_in_collection ? place.is_renewed || place.young_bytes == 0
-                                                : place.is_renewed && parent.is_renewed;
+    const bool is_part = place.is_in_collection || HasManyThreadLocals(place)
+                             ? place.is_renewed || place.young_bytes == 0
+                             : place.is_renewed && parent.is_renewed;
     place.holder = is_part ? parent.holder : number;
   }
 }
@@ -150,12 +173,18 @@ std::string Holders::SpellRoot(uint32_t node) const {
   const FrameHold* hold = heap_.HoldOf(node);
   if (hold != nullptr && !hold->variable.empty()) return hold->variable;
   const std::string type = heap_.names().Describe(node);
-  return "(" + std::string(SplitAtLastDot(type).second) + ")";
+  const bool is_own = heap_.lines().IsOwn(heap_.lines().Of(graph_.objects[node]));
+  return absl::StrCat("(", std::string(SplitAtLastDot(type).second),
+                      is_own ? " from " + WithoutPackage(heap_.Line(node)) : "", ")");
 }
 
 std::string Holders::Spell(const RootPath& path, size_t edges) const {
   if (edges == 0 && path.root.kind == RootKind::kThread) {
     return "running threads, such as " + heap_.ThreadAbove(path.root.node);
+  }
+  if (places_[place_of_[path.root.node]].parent != kTop &&
+      Of(path.root.node) != place_of_[path.root.node]) {
+    return "running threads, as in " + heap_.RootName(path.root.node).value_or("a frame");
   }
   Steps& steps = heap_.steps();
   std::vector<Step> taken;
@@ -177,9 +206,13 @@ std::string Holders::Spell(const RootPath& path, size_t edges) const {
       continue;
     }
     if (step.kind == Step::kThreadLocal) {
-      const uint32_t others = places_[place_of_[edge.target]].entries - 1;
-      where = absl::StrCat(" in ", heap_.ThreadAbove(edge.target),
-                           others != 0 ? absl::StrCat(" and ", others, " more") : "");
+      const Place& place = places_[place_of_[edge.target]];
+      where = " in " + heap_.ThreadAbove(edge.target);
+      if (HasManyThreadLocals(place)) {
+        absl::StrAppend(&where, ", one of ", place.entries, " ThreadLocals");
+      } else if (place.entries > 1) {
+        absl::StrAppend(&where, " and ", place.entries - 1, " more");
+      }
     }
     taken.push_back(step);
   }

@@ -48,6 +48,8 @@ class Holders {
   };
 
   bool IsYoung(uint32_t node) const { return graph_.objects[node].birth.bytes > young_after_; }
+  uint32_t PilingThreadThatHolds(uint32_t root) const;
+  bool HasManyThreadLocals(const Place& place) const;
   bool HasYoungLoader(uint32_t class_node) const;
   bool IsEndOfList(uint32_t holder, uint32_t node) const;
   uint32_t Child(uint32_t parent, uint64_t key, bool is_in_collection);
@@ -61,6 +63,7 @@ class Holders {
   std::vector<Place> places_ = std::vector<Place>(1);  // The first has the roots and the statics.
   absl::flat_hash_map<std::pair<uint32_t, uint64_t>, uint32_t> children_;
   std::vector<uint32_t> place_of_;
+  absl::flat_hash_map<uint32_t, uint32_t> thread_nodes_;  // By thread.
 };
 
 }  // namespace qtrtrace

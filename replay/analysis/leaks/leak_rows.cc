@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <map>
+#include <numeric>
 #include <tuple>
 #include <utility>
 
@@ -73,6 +74,18 @@ uint32_t NameLeak(const LastHeap& heap, const RootPath& path, Leak& leak) {
   const size_t edges = heap.holders.EdgesToElement(path, leak.holder);
   leak.name = heap.holders.Spell(path, edges);
   leak.path = heap.named.names().Summarize(path, edges);
+  const HeapGraph& graph = heap.named.graph();
+  const Object& root = graph.objects[path.root.node];
+  if (path.root.kind == RootKind::kFrame) leak.local_since = root.birth.bytes;
+  // What is young, such as a list's latest array, may soon be replaced.
+  leak.witness = root.birth.event;
+  for (const HeapGraph::Edge& edge : path.edges) {
+    const Object& object = graph.objects[edge.target];
+    const bool is_buffer = object.length != 0 && object.size > leak.live.bytes / 4;
+    if (!is_buffer && object.birth.bytes < std::midpoint(leak.since, graph.at.bytes)) {
+      leak.witness = object.birth.event;
+    }
+  }
   return heap.holders.PlaceOf(edges == 0 ? path.root.node : path.edges[edges - 1].target);
 }
 
@@ -83,22 +96,25 @@ std::vector<std::pair<uint32_t, RootPath>> FindSharers(const LastHeap& heap,
                                                        std::span<const uint32_t> element_places) {
   const HeapGraph& graph = heap.named.graph();
   std::vector<uint64_t> elements(leaks.size());
+  std::vector<uint64_t> oldest(leaks.size());  // The birth of its first new element.
   std::vector<bool> is_new(graph.objects.size());
   for (uint32_t node = 0; node < graph.objects.size(); ++node) {
     const uint32_t holder = heap.holders.Of(node);
     const uint32_t leak = holder == kNoIndex ? kNoIndex : leak_of[holder];
     if (leak == kNoIndex || graph.objects[node].birth.bytes < leaks[leak].since) continue;
     const bool is_root = heap.named.paths().last_edge(node).holder == kNoIndex;
-    is_new[node] = !is_root;
+    // To share a weak reference is not to keep what it refers to.
+    is_new[node] = !is_root && heap.named.names().TypeOf(node).weak_slot == kNoIndex;
     if (heap.holders.PlaceOf(node) == element_places[leak] &&
         (is_root || heap.named.steps().Into(node).kind != Step::kInside)) {
-      ++elements[leak];
+      if (elements[leak]++ == 0) oldest[leak] = graph.objects[node].birth.bytes;
     }
   }
   struct Share {
     uint64_t objects = 0;
     uint32_t holder = 0;
     HeapGraph::Edge edge;
+    uint64_t oldest = UINT64_MAX;
   };
   std::map<std::pair<uint32_t, uint32_t>, Share> shares;  // By leak and other holder.
   for (const uint32_t node : heap.named.paths().firmly_held()) {
@@ -107,6 +123,7 @@ std::vector<std::pair<uint32_t, RootPath>> FindSharers(const LastHeap& heap,
       is_new[edge.target] = false;
       Share& share = shares[{leak_of[heap.holders.Of(edge.target)], heap.holders.Of(node)}];
       if (share.objects++ == 0) share = {1, node, edge};
+      share.oldest = std::min(share.oldest, graph.objects[edge.target].birth.bytes);
     }
   }
   std::vector<std::pair<uint32_t, RootPath>> sharers;
@@ -117,6 +134,9 @@ std::vector<std::pair<uint32_t, RootPath>> FindSharers(const LastHeap& heap,
     const uint64_t age = graph.at.bytes - graph.objects[path.root.node].birth.bytes;
     const uint64_t leak_age = graph.at.bytes - leaks[key.first].since;
     if (path.root.kind == RootKind::kFrame && age < leak_age / 10) continue;
+    // A cache of the latest ones lets go by itself.
+    const uint64_t first = std::max(oldest[key.first], leaks[key.first].since);
+    if (share.oldest > first + (graph.at.bytes - first) / 4) continue;
     path.edges.push_back(share.edge);
     sharers.emplace_back(key.first, std::move(path));
   }

@@ -61,6 +61,9 @@ struct Leak {
   Amount live;  // Native bytes included.
   uint64_t native_bytes = 0;
   Object example;  // Typical of the growth.
+  // The birth event of an object that lives for as long as the leak does, if one holds it.
+  std::optional<uint64_t> witness;
+  std::optional<uint64_t> local_since;  // The birth of its root, if only a frame holds it.
   std::string name;
   std::string path;
   std::vector<std::pair<uint32_t, uint64_t>> lines;  // With their bytes since, most first.

@@ -21,11 +21,11 @@
 namespace qtrtrace {
 namespace {
 
-// More than a JVM needs to print a result and shut down, which is much of a short run.
-constexpr uint64_t kShutdownBytes = 1 << 20;
 constexpr uint64_t kShutdownEvents = 1'000'000;
 // Opening a few jars can look like a phase of up to this length.
 constexpr uint64_t kStartUpBytes = 16 << 20;
+// An earlier phase that keeps more than one byte in so many may be loading a table.
+constexpr uint64_t kAllocatedPerKept = 8;
 constexpr size_t kLinesListed = 3;
 
 // Censuses are as many as cost about one more replay, within these bounds.
@@ -36,28 +36,53 @@ constexpr uint64_t kObjectsCountedFreely = 2'000'000;
 
 struct Plan {
   Stretch judged;
+  uint64_t phase_end = 0;
   uint64_t first_event = 0;
   uint64_t last_event = 0;
   // Whether most of the run is spent otherwise, so that this may be the making of a table.
   bool is_aside = false;
+  std::optional<Stretch> longer;  // An earlier phase.
 };
 
 std::string InMebibytes(uint64_t bytes) {
   return absl::StrFormat("%.1fMiB", static_cast<double>(bytes) / (1 << 20));
 }
 
-// Says what it chose, or why there is nothing to judge.
-absl::StatusOr<std::optional<Plan>> ChooseStretch(CommandContext& context,
-                                                  const AllocationIndex& index, TableSink& sink) {
+// `total` is what the run allocates.
+absl::StatusOr<Plan> PlanPhase(CommandContext& context, const AllocationIndex& index,
+                               const Stretch& phase, uint64_t total) {
   const uint64_t events = context.trace().event_count();
   const uint64_t until = std::min(context.filter.spec().until, events);
   const uint64_t from = std::min(context.filter.spec().from, until);
-  QTR_ASSIGN_OR_RETURN(const uint64_t total, index.BytesBefore(events));
+  Plan plan{.judged = phase, .phase_end = phase.end};
+  plan.judged.end -= phase.length() / kWindowsInRun * (kWindowsInRun - kJudgedWindows);
+  plan.judged.end = std::min(plan.judged.end, total - std::min(kShutdownBytes, phase.length() / 3));
+  QTR_ASSIGN_OR_RETURN(plan.first_event, index.PositionOf(plan.judged.start));
+  QTR_ASSIGN_OR_RETURN(plan.last_event, index.PositionOf(plan.judged.end));
+  plan.last_event = std::clamp(plan.last_event, from, until);
+  plan.first_event = std::min(std::max(plan.first_event, from), plan.last_event);
+  plan.is_aside =
+      events - plan.last_event > std::max(plan.last_event - plan.first_event, kShutdownEvents);
+  return plan;
+}
+
+void NoteJudged(const std::string& what, const Plan& plan, uint64_t total, TableSink& sink) {
+  sink.Note(absl::StrCat("Judged ", what, " from ", InMebibytes(plan.judged.start), " to ",
+                         InMebibytes(plan.judged.end), " of the ", InMebibytes(total),
+                         " allocated (events ", plan.first_event, " to ", plan.last_event, ")."));
+}
+
+// Says what it chose, or why there is nothing to judge.
+absl::StatusOr<std::optional<Plan>> ChooseStretch(CommandContext& context,
+                                                  const AllocationIndex& index, uint64_t total,
+                                                  TableSink& sink) {
   const bool is_given = context.Has("since") || context.Has("until");
   Stretch phase;
   std::optional<Stretch> longer;
   if (is_given) {
-    QTR_ASSIGN_OR_RETURN(phase.start, index.BytesBefore(from));
+    const uint64_t until = std::min(context.filter.spec().until, context.trace().event_count());
+    QTR_ASSIGN_OR_RETURN(phase.start,
+                         index.BytesBefore(std::min(context.filter.spec().from, until)));
     QTR_ASSIGN_OR_RETURN(phase.end, index.BytesBefore(until));
   } else {
     QTR_ASSIGN_OR_RETURN(const std::optional<SteadyPhase> steady,
@@ -74,27 +99,13 @@ absl::StatusOr<std::optional<Plan>> ChooseStretch(CommandContext& context,
     return std::nullopt;
   }
 
-  Plan plan{.judged = phase};
-  plan.judged.end -= phase.length() / kWindowsInRun * (kWindowsInRun - kJudgedWindows);
-  plan.judged.end = std::min(plan.judged.end, total - std::min(kShutdownBytes, phase.length() / 3));
-  QTR_ASSIGN_OR_RETURN(plan.first_event, index.PositionOf(plan.judged.start));
-  QTR_ASSIGN_OR_RETURN(plan.last_event, index.PositionOf(plan.judged.end));
-  plan.last_event = std::clamp(plan.last_event, from, until);
-  plan.first_event = std::min(std::max(plan.first_event, from), plan.last_event);
+  QTR_ASSIGN_OR_RETURN(Plan plan, PlanPhase(context, index, phase, total));
+  plan.longer = longer;
   const bool follows_main_work =
       longer && longer->length() > std::max(2 * phase.length(), kStartUpBytes);
-  plan.is_aside =
-      !is_given && !OutOfMemoryEvents(context.definitions()).may_occur() &&
-      (follows_main_work ||
-       events - plan.last_event > std::max(plan.last_event - plan.first_event, kShutdownEvents));
-  sink.Note(absl::StrCat("Judged ", is_given ? "the chosen stretch" : "the steady phase", " from ",
-                         InMebibytes(plan.judged.start), " to ", InMebibytes(plan.judged.end),
-                         " of the ", InMebibytes(total), " allocated (events ", plan.first_event,
-                         " to ", plan.last_event, ")."));
-  if (longer) {
-    sink.Note(absl::StrCat("An earlier phase is longer; --since ", InMebibytes(longer->start),
-                           " --until ", InMebibytes(longer->end), " judges that."));
-  }
+  plan.is_aside = !is_given && !OutOfMemoryEvents(context.definitions()).may_occur() &&
+                  (follows_main_work || plan.is_aside);
+  NoteJudged(is_given ? "the chosen stretch" : "the steady phase", plan, total, sink);
   return plan;
 }
 
@@ -113,6 +124,14 @@ absl::StatusOr<std::vector<uint64_t>> PlanCensuses(const Plan& plan, const Alloc
         const uint64_t position,
         index.PositionOf(plan.judged.start + std::llround(share * plan.judged.length())));
     stops.push_back(std::clamp(position, plan.first_event, plan.last_event));
+  }
+  if (count < kMostCensuses / 2) return stops;
+  // A cache may yet fill in the part of the phase that is not judged.
+  for (const double share : {0.3, 0.6, 0.9}) {
+    QTR_ASSIGN_OR_RETURN(
+        const uint64_t position,
+        index.PositionOf(std::llround(std::lerp(plan.judged.end, plan.phase_end, share))));
+    if (position > plan.last_event) stops.push_back(position);
   }
   return stops;
 }
@@ -169,8 +188,15 @@ void NoteCollectable(const NamedHeap& heap, const Stretch& judged, uint64_t min_
 }
 
 struct Findings {
+  uint64_t GrowthInHeap() const {
+    uint64_t bytes = 0;
+    for (const Leak& leak : leaks) bytes += leak.growth - std::min(leak.growth, leak.native_bytes);
+    return bytes;
+  }
+
   std::vector<Leak> leaks;
-  uint64_t end = 0;  // On the bytes clock.
+  std::vector<uint64_t> alive;  // The birth events of the last heap, if there is a longer phase.
+  uint64_t end = 0;             // On the bytes clock.
   std::optional<double> seconds_per_byte;
 };
 
@@ -186,56 +212,107 @@ struct Stopwatch final : ReplayObserver {
   uint64_t nanos = 0;
 };
 
-absl::StatusOr<Findings> FindLeaks(CommandContext& context, uint64_t min_growth, TableSink& sink) {
-  QTR_ASSIGN_OR_RETURN(const AllocationIndex index,
-                       AllocationIndex::Build(context.trace(), context.progress, context.cache));
-  QTR_ASSIGN_OR_RETURN(const std::optional<Plan> plan, ChooseStretch(context, index, sink));
-  if (!plan) return Findings();
-  const Stretch& judged = plan->judged;
-
+absl::StatusOr<Findings> JudgePhase(CommandContext& context, const AllocationIndex& index,
+                                    const Plan& plan, uint64_t min_growth, TableSink& sink) {
+  const Stretch& judged = plan.judged;
+  Findings findings{.end = judged.end};
   NativeMemory native(context.definitions());
-  QTR_ASSIGN_OR_RETURN(const auto named, NamedHeap::At(context, plan->last_event, &native));
+  QTR_ASSIGN_OR_RETURN(const auto named, NamedHeap::At(context, plan.last_event, &native));
   const std::vector<NativeMemory::Block> blocks = native.BlocksIn(named->graph());
   const Holders holders(*named, blocks, judged.start + judged.length() / 4);
   const LastHeap heap{*named, holders, blocks, context.filter};
   NoteCollectable(*named, judged, min_growth, sink);
+  if (plan.longer) {
+    for (const Object& object : named->graph().objects)
+      findings.alive.push_back(object.birth.event);
+  }
   Suspects suspects{named->graph(), context.filter, judged};
   const std::vector<uint32_t> holder_of = FindSuspects(heap, min_growth, suspects);
-  if (holder_of.empty()) return Findings();
+  if (holder_of.empty()) return findings;
 
   NativeMemory earlier_native(context.definitions());
   CensusTaker taker(context.definitions(), suspects, named->paths(), earlier_native);
-  Stopwatch stopwatch(*plan);
+  Stopwatch stopwatch(plan);
   ReplayOptions options{
       .progress = context.progress, .cache = &context.cache, .end_at_last_stop = true};
   if (!context.filter.spec().under.empty()) options.marks = &context.lines().marks();
-  QTR_ASSIGN_OR_RETURN(options.stops, PlanCensuses(*plan, index, named->graph().objects.size()));
+  QTR_ASSIGN_OR_RETURN(options.stops, PlanCensuses(plan, index, named->graph().objects.size()));
   ReplayObserver* const observers[] = {&earlier_native, &stopwatch, &taker};
   QTR_RETURN_IF_ERROR(Replay(context.trace(), observers, options).status());
   taker.Take(named->graph(), blocks);
 
-  Findings findings{.end = judged.end};
   if (stopwatch.nanos != 0) findings.seconds_per_byte = 1e-9 * stopwatch.nanos / judged.length();
   const std::vector<WindowLows> kept = KeptByAge(heap, suspects, taker);
-  uint64_t total_growth = 0;
   for (uint32_t suspect = 0; suspect < suspects.count; ++suspect) {
-    const std::optional<Growth> growth = JudgeHolder(kept[suspect], taker.Of(suspect), min_growth);
+    const std::optional<Growth> growth =
+        JudgeHolder(kept[suspect], taker.Of(suspect), min_growth, taker.Later(suspect));
     if (!growth) continue;
     const uint64_t since = judged.start + judged.length() * growth->first_window / kJudgedWindows;
     findings.leaks.push_back({holder_of[suspect], since, growth->bytes});
   }
   DescribeLeaks(heap, findings.leaks);
-  for (const Leak& leak : findings.leaks) {
-    total_growth += leak.growth - std::min(leak.growth, leak.native_bytes);
+  return findings;
+}
+
+// A leak may end before a last phase, such as a report. But a program may as well load a table and
+// then use it. The more of the run the earlier phase is, the more of its allocation a leak may be.
+absl::StatusOr<Findings> JudgeEarlierPhase(CommandContext& context, const AllocationIndex& index,
+                                           const Stretch& phase, uint64_t total,
+                                           const Findings& last, uint64_t min_growth,
+                                           TableSink& sink) {
+  QTR_ASSIGN_OR_RETURN(const Plan plan, PlanPhase(context, index, phase, total));
+  NoteJudged("a longer phase too,", plan, total, sink);
+  QTR_ASSIGN_OR_RETURN(Findings findings, JudgePhase(context, index, plan, min_growth, sink));
+  std::erase_if(findings.leaks, [&](const Leak& leak) {
+    return leak.witness && !std::ranges::binary_search(last.alive, *leak.witness);
+  });
+  const double weight =
+      plan.is_aside ? 1 : static_cast<double>(phase.length()) / (total - phase.end);
+  if (findings.GrowthInHeap() * kAllocatedPerKept > weight * plan.judged.length()) {
+    sink.Note(
+        absl::StrCat("Much of what that phase allocates is kept, as in ", findings.leaks[0].name,
+                     ". It was taken for the making of a table; --since ", InMebibytes(phase.start),
+                     " --until ", InMebibytes(phase.end), " has it judged."));
+    findings.leaks.clear();
   }
-  if (plan->is_aside && total_growth > judged.length() / 2) {
+  return findings;
+}
+
+absl::StatusOr<Findings> FindLeaks(CommandContext& context, uint64_t min_growth, TableSink& sink) {
+  QTR_ASSIGN_OR_RETURN(const AllocationIndex index,
+                       AllocationIndex::Build(context.trace(), context.progress, context.cache));
+  QTR_ASSIGN_OR_RETURN(const uint64_t total, index.BytesBefore(context.trace().event_count()));
+  QTR_ASSIGN_OR_RETURN(const std::optional<Plan> plan, ChooseStretch(context, index, total, sink));
+  if (!plan) return Findings();
+  QTR_ASSIGN_OR_RETURN(Findings findings, JudgePhase(context, index, *plan, min_growth, sink));
+  if (plan->is_aside && findings.GrowthInHeap() > plan->judged.length() / 2) {
     sink.Note(absl::StrCat("Most of what that phase allocates is kept, as in ",
                            findings.leaks[0].name,
                            ", but most of the run is spent otherwise. It was taken for the making "
                            "of a table; --since and --until have it judged."));
     findings.leaks.clear();
   }
-  return findings;
+  if (!plan->longer) return findings;
+
+  const Stretch& longer = *plan->longer;
+  // What a last phase gathers in a variable of its own is its result, unless memory runs out.
+  const bool has_only_results = std::ranges::all_of(findings.leaks, [&](const Leak& leak) {
+    return leak.local_since > longer.end - longer.length() / 10 &&
+           !OutOfMemoryEvents(context.definitions()).may_occur();
+  });
+  if (!has_only_results || longer.length() <= total - longer.end) {
+    sink.Note(absl::StrCat("An earlier phase is longer; --since ", InMebibytes(longer.start),
+                           " --until ", InMebibytes(longer.end), " judges that."));
+    return findings;
+  }
+  QTR_ASSIGN_OR_RETURN(Findings earlier, JudgeEarlierPhase(context, index, longer, total, findings,
+                                                           min_growth, sink));
+  if (earlier.leaks.empty()) return findings;
+  if (!findings.leaks.empty()) {
+    sink.Note(absl::StrCat("The last phase fills ", findings.leaks[0].name,
+                           ", which was taken for its result."));
+  }
+  return earlier;
 }
 
 // `App.quote:23 (80%), App.quote:24 (20%)`

@@ -8,6 +8,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "absl/strings/ascii.h"
 #include "qtrtrace/names.h"
 #include "qtrtrace/status_macros.h"
 #include "replay/analysis/common/amounts.h"
@@ -42,6 +43,8 @@ class NewClasses {
   bool Add(Handle class_object) {
     const std::string_view whole = names_.ClassOf(class_object);
     std::string name(whole.substr(0, whole.find_first_of("0123456789", whole.rfind('.') + 1)));
+    // Each loader's proxies have a numbered package.
+    std::erase_if(name, absl::ascii_isdigit);
     return seen_.insert(name.substr(0, name.find("$$"))).second;
   }
 
@@ -64,7 +67,8 @@ std::vector<uint32_t> NumberPlaces(const Definitions& definitions) {
   return places;
 }
 
-// Also marks the slices in which a new class appears.
+// Also marks the slices in which a new class appears, and those of the shutdown hooks: the little
+// that follows the main thread's last allocation.
 absl::StatusOr<Activities> ReadActivities(const TraceReader& trace, uint64_t slice_bytes,
                                           const Progress& progress, std::vector<bool>& loading) {
   NewClasses classes(trace.definitions());
@@ -73,10 +77,17 @@ absl::StatusOr<Activities> ReadActivities(const TraceReader& trace, uint64_t sli
   Activities activities(places.size());
   uint64_t bytes = 0;
   uint32_t slice = 0;
+  const std::vector<Thread>& threads = trace.definitions().threads;
+  const uint32_t main_thread = std::ranges::find(threads, "main", &Thread::name) - threads.begin();
+  uint64_t end_of_main = 0;
   QTR_RETURN_IF_ERROR(trace.ForEachBatch([&](const EventBatch& batch) {
     const uint32_t* number = batch.numbers.data();
     const Handle* object = batch.objects.data();
+    auto run = batch.runs.begin();
+    uint32_t done_in_run = 0;
     for (const Op op : batch.ops) {
+      for (; done_in_run == run->events; ++run) done_in_run = 0;
+      ++done_in_run;
       const int numbers = NumberCount(KindOf(op));
       if (IsBirth(KindOf(op)) && !sites[OperandOf(op)].is_initial) {
         const uint64_t size = sites.SizeOf(sites[OperandOf(op)], numbers != 0 ? *number : 0);
@@ -88,6 +99,7 @@ absl::StatusOr<Activities> ReadActivities(const TraceReader& trace, uint64_t sli
           for (uint64_t marked = first; marked <= slice; ++marked) loading[marked] = true;
         }
         bytes += size;
+        if (run->thread == main_thread) end_of_main = bytes;
         while (slice + 1 < kSlices && bytes >= (slice + 1) * slice_bytes) ++slice;
       }
       number += numbers;
@@ -96,6 +108,10 @@ absl::StatusOr<Activities> ReadActivities(const TraceReader& trace, uint64_t sli
     return ReportProgress(progress, "Finding phases",
                           static_cast<double>(batch.first_event) / (trace.event_count() + 1));
   }));
+  if (bytes - end_of_main < std::min(kShutdownBytes, bytes / 4)) {
+    for (uint64_t marked = end_of_main / slice_bytes; marked < kSlices; ++marked)
+      loading[marked] = true;
+  }
   return activities;
 }
 

@@ -10,6 +10,9 @@
 
 namespace qtrtrace {
 
+// More than a JVM needs to print a result and shut down, which is much of a short run.
+inline constexpr uint64_t kShutdownBytes = 1 << 20;
+
 // On the bytes clock.
 struct Stretch {
   uint64_t length() const { return end - start; }

@@ -9,10 +9,11 @@
 
 namespace qtrtrace {
 
-// Where the objects of a heap were allocated.
+// Where the objects of a heap were allocated, and which of them the stacks hold.
 struct StackTraces {
   std::vector<std::vector<CallSite>> traces;  // Innermost first, the allocating frame included.
   std::vector<uint32_t> of_object;            // By node, or empty.
+  std::vector<HeapGraph::Root> roots;         // From LikeliestRoots, or empty for the graph's own.
 };
 
 // Writes a heap dump for Eclipse MAT, VisualVM and the like. A trace has no primitive values, so

@@ -4,9 +4,11 @@
 #include <span>
 #include <vector>
 
+#include "absl/status/statusor.h"
 #include "qtrtrace/api.h"
 #include "qtrtrace/heap_graph.h"
 #include "qtrtrace/referrers.h"
+#include "qtrtrace/trace_reader.h"
 
 namespace qtrtrace {
 
@@ -14,6 +16,11 @@ struct RootPath {
   HeapGraph::Root root;
   std::vector<HeapGraph::Edge> edges;  // From the root on: each slot is in the previous object.
 };
+
+// The graph's roots as `heap` and `why` give them. Any object of a cycle could be the one that a
+// frame holds; this has the one that the snapshots around show, or else the one let go of last.
+QTR_API absl::StatusOr<std::vector<HeapGraph::Root>> LikeliestRoots(const TraceReader& trace,
+                                                                    const HeapGraph& graph);
 
 // For every node of a heap graph, a shortest path from a root. Classes and threads are preferred
 // and frames are the last resort, since the others come and go: even the JIT holds JNI references.

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "qtrtrace/status_macros.h"
+#include "replay/analysis/heap/graph/frame_candidates.h"
+
 namespace qtrtrace {
 namespace {
 
@@ -13,6 +16,15 @@ int TierOf(RootKind kind) {
 }
 
 }  // namespace
+
+absl::StatusOr<std::vector<HeapGraph::Root>> LikeliestRoots(const TraceReader& trace,
+                                                            const HeapGraph& graph) {
+  QTR_ASSIGN_OR_RETURN(const frames::Choice choice, frames::ChooseRoots(trace, graph));
+  std::vector<HeapGraph::Root> roots = graph.roots;
+  for (const frames::Candidate& candidate : choice.chosen)
+    roots[candidate.root].node = candidate.node;
+  return roots;
+}
 
 RootPaths::RootPaths(const HeapGraph& graph, const std::vector<bool>& avoided)
     : last_edges_(graph.objects.size()) {
