@@ -15,6 +15,7 @@ target_sources(qtrtrace_replay PRIVATE
   heap/collectable.cc
   heap/frame_holds.cc
   heap/graph/dominators.cc
+  heap/graph/frame_candidates.cc
   heap/graph/heap_names.cc
   heap/graph/referrers.cc
   heap/graph/root_paths.cc
