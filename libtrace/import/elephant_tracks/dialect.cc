@@ -74,6 +74,18 @@ uint64_t InferNullId(const std::vector<Record>& records) {
   return best;
 }
 
+// Whether most allocations take the id after the last one's, as from a counter that starts high.
+bool CountsUp(const std::vector<Record>& records) {
+  int64_t majority = 0;
+  uint64_t last = 0;
+  for (const Record& record : records) {
+    if (!IsAllocation(record.letter)) continue;
+    majority += SubjectOf(record) == last + 1 ? 1 : -1;
+    last = SubjectOf(record);
+  }
+  return majority > 0;
+}
+
 }  // namespace
 
 std::optional<Layout> DetectLayout(std::string_view start, std::optional<TextDialect> dialect) {
@@ -98,7 +110,7 @@ std::optional<Layout> DetectLayout(std::string_view start, std::optional<TextDia
     if (const uint64_t id = SubjectOf(record); id != 0) ++(id < kSmallNumber ? counted : hashes);
   }
   if (is_et1) return layout;
-  layout.dense_ids = hashes <= counted;
+  layout.dense_ids = hashes <= counted || CountsUp(records);
   layout.dialect = dialect.value_or(DecimalDialect(records, layout.dense_ids));
   if (layout.dialect == TextDialect::kQtr) layout.null_id = InferNullId(records);
   return layout;
