@@ -391,6 +391,9 @@ void ProbeEmitter::Act(uint32_t i, const classfile::Instruction& instruction) {
 void ProbeEmitter::AfterMonitor(uint32_t i) {
   if (fidelity_ == Fidelity::kNone) return;
   if (body_.effects[i].action == Action::kMonitorEnter) {
+    // A virtual thread that waits for the lock stands at the next instruction. Were that a call,
+    // the collector would take the lock's copy for an argument, and leave it behind.
+    out_.Emit({kNop});
     out_.Call(Probe::kMonitor);
   } else if (body_.IsInOwnHandler(i) && !body_.IsInOwnHandler(i + 1)) {
     out_.Call(Probe::kPublish);

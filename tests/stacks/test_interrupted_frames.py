@@ -27,6 +27,11 @@ def test_constructors_move_with_their_virtual_thread(tmp_path, jdk):
     assert [row["stack"] for row in inners] == [row["stack"] for row in outers]
 
 
+@pytest.mark.parametrize("jdk", jdks(since=25))
+def test_a_lock_may_move_while_a_virtual_thread_waits_for_it(tmp_path, jdk):
+    recorded(tmp_path, jdk, "-Xmx16m", "blocking")
+
+
 @pytest.mark.parametrize("jdk", jdks(quick=[17]))
 def test_a_store_that_overflows_the_stack_holds_up_no_other(tmp_path, jdk):
     recorded(tmp_path, jdk, "-Xint", "overflow")

@@ -39,21 +39,40 @@ public class Interrupted {
     return null;
   }
 
-  static Thread parked(Runnable task) throws Exception {
+  static Thread virtual(Thread.State awaited, Runnable task) throws Exception {
     Thread thread = (Thread) Thread.class.getMethod("startVirtualThread", Runnable.class).invoke(null, task);
-    while (thread.getState() != Thread.State.WAITING) Thread.sleep(1);
+    while (thread.getState() != awaited) Thread.sleep(1);
     return thread;
   }
 
   /** Two virtual threads park on one carrier, each with a constructor under way. */
   static void parking() throws Exception {
     CountDownLatch open = new CountDownLatch(0), first = new CountDownLatch(1), second = new CountDownLatch(1);
-    Thread early = parked(() -> KEPT[0] = new Outer().new Inner(open, first));
-    Thread late = parked(() -> KEPT[1] = new Outer().new Inner(second, open));
+    Thread early = virtual(Thread.State.WAITING, () -> KEPT[0] = new Outer().new Inner(open, first));
+    Thread late = virtual(Thread.State.WAITING, () -> KEPT[1] = new Outer().new Inner(second, open));
     first.countDown();
     early.join();
     second.countDown();
     late.join();
+  }
+
+  /** The collector moves a lock while a virtual thread waits for it, unmounted from JDK 24 on. */
+  static void blocking() throws Exception {
+    for (int round = 0; round < 5; round++) {
+      Box lock = new Box();
+      Thread waiter;
+      synchronized (lock) {
+        waiter = virtual(Thread.State.BLOCKED, () -> {
+          synchronized (lock) {
+            lock.item = lock;
+          }
+        });
+        for (int i = 0; i < 2000; i++) KEPT[0] = new long[2000];
+        System.gc();
+        for (int i = 0; i < 2000; i++) java.util.Arrays.fill((long[]) (KEPT[0] = new long[2000]), 0x4242424242424241L);
+      }
+      waiter.join();
+    }
   }
 
   static void storeForever(Box box) {
@@ -107,6 +126,7 @@ public class Interrupted {
 
   public static void main(String[] args) throws Exception {
     if (args[0].equals("parking")) parking();
+    if (args[0].equals("blocking")) blocking();
     if (args[0].equals("overflow")) overflow();
     if (args[0].equals("redefinition")) redefinition(args[1]);
   }
