@@ -59,7 +59,8 @@ class ShadowWriter {
     const Opcode op = body_.code.instructions[i].op;
     if (IsShuffle(op)) return Shuffle(i, op);
     if (op == kCheckcast) return;
-    bool ends_shadows = IsReturn(op) || op == kAthrow;
+    // What follows a store may no longer suit the handlers that cover it.
+    bool ends_shadows = IsReturn(op) || op == kAthrow || (IsStore(op) && is_handler_[i + 1]);
     body_.code.ForEachTarget(body_.code.instructions[i],
                              [&](Label target) { ends_shadows |= is_handler_[target]; });
     Read(i, ends_shadows ? stack_.Height(i) : body_.effects[i].pops);
@@ -96,7 +97,7 @@ class ShadowWriter {
     const Opcode op = body_.code.instructions[i].op;
     if (body_.effects[i].pushes > 0 && !IsShuffle(op) && op != kCheckcast) CopyTop(i + 1);
     // A handler fills its shadow anew, also when no exception leads there.
-    if (FallsThrough(op) && is_handler_[i + 1]) Read(i + 1, 1);
+    if (FallsThrough(op) && !IsStore(op) && is_handler_[i + 1]) Read(i + 1, 1);
   }
 
   void Declare(Frame& frame) {
