@@ -132,6 +132,10 @@ final class Code {
     emit(NOP, 0);  // A range cannot be empty.
   }
 
+  List<Target> openHandlers() {
+    return ranges.stream().map(Range::handler).toList();
+  }
+
   private void endRangesUnlessValidIn(State current) {
     endRanges(range -> !current.mayThrowTo(range.handler.state));
   }

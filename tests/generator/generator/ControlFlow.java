@@ -17,7 +17,7 @@ import org.objectweb.asm.tree.*;
  * handlers overlap freely. Every run ends, because backward jumps use up Cell.fuel.
  */
 final class ControlFlow {
-  private record Subroutine(Target entry, State exit, BitSet written) {}
+  private record Subroutine(Target entry, State exit, BitSet written, List<Target> handlers) {}
 
   private final Signature signature;
   private final Dice dice;
@@ -125,6 +125,8 @@ final class ControlFlow {
 
   /** Ends the current path, in the target or elsewhere, and continues at the target. */
   private void arrive(Target target) {
+    // Throwing from such a subroutine would lead back here, and use no fuel.
+    subroutines.removeIf(subroutine -> subroutine.handlers.contains(target));
     if (target.state().receiver == Receiver.EITHER) {
       // Such code can only throw, and cannot keep the receiver alive while it does anything else.
       Target next = new Target(weakened());
@@ -243,6 +245,7 @@ final class ControlFlow {
     Target next = new Target(code.state.copy()), entry = new Target(weakened());
     code.jump(GOTO, 0, next);
     code.place(entry);
+    List<Target> handlers = code.openHandlers();
     code.emit(new VarInsnNode(ASTORE, returnAddressSlot), 0);
     code.written.clear();
     writeStatements(3);
@@ -253,7 +256,7 @@ final class ControlFlow {
     while (code.state.stack.stream().anyMatch(Types::isUnborn)) code.pop();
     for (int slot : code.state.slotsWhere(Types::isUnborn)) code.state.set(slot, TOP);
     code.emit(new VarInsnNode(RET, returnAddressSlot), 0);
-    subroutines.add(new Subroutine(entry, code.state, (BitSet) code.written.clone()));
+    subroutines.add(new Subroutine(entry, code.state, (BitSet) code.written.clone(), handlers));
     code.place(next);
   }
 
