@@ -21,6 +21,7 @@ struct Definitions {
   gaps @7 :List(Gap);
   callSites @8 :List(CallSite);
   incidents @9 :List(Incident);
+  labels @10 :List(Label);
 }
 
 struct RunInfo {
@@ -33,6 +34,7 @@ struct RunInfo {
   objectAlignment @6 :UInt32 = 8;  # A power of two.
   deathsStated @7 :Bool;           # Objects die at their death events and at no other time.
   hasStacks @8 :Bool;
+  lateByNanos @9 :UInt64;  # How long the program had run when recording began, if it had.
 
   enum Detail {
     lifetimes @0;
@@ -118,6 +120,11 @@ struct Incident {
   enum Kind {
     outOfMemory @0;
   }
+}
+
+struct Label {
+  name @0 :Text;
+  coversAllThreads @1 :Bool;
 }
 
 struct Gap {

@@ -45,6 +45,7 @@ void Put(const RunInfo& run, schema::RunInfo::Builder out) {
   out.setObjectAlignment(run.object_alignment);
   out.setDeathsStated(run.deaths_stated);
   out.setHasStacks(run.has_stacks);
+  out.setLateByNanos(run.late_by_nanos);
 }
 
 RunInfo Get(schema::RunInfo::Reader in) {
@@ -56,7 +57,8 @@ RunInfo Get(schema::RunInfo::Reader in) {
           .start_unix_nanos = in.getStartUnixNanos(),
           .object_alignment = in.getObjectAlignment(),
           .deaths_stated = in.getDeathsStated(),
-          .has_stacks = in.getHasStacks()};
+          .has_stacks = in.getHasStacks(),
+          .late_by_nanos = in.getLateByNanos()};
 }
 
 void Put(const Type& type, schema::Type::Builder out) {
@@ -178,6 +180,13 @@ FrameRoot Get(schema::FrameRoots::Root::Reader in) {
   return {in.getObject(), in.getCallSite(), in.getJavaThreadId(), Get(in.getVariable())};
 }
 
+void Put(const Label& label, schema::Label::Builder out) {
+  out.setName(TextOf(label.name));
+  out.setCoversAllThreads(label.covers_all_threads);
+}
+
+Label Get(schema::Label::Reader in) { return {Get(in.getName()), in.getCoversAllThreads()}; }
+
 void Put(const Gap& gap, schema::Gap::Builder out) {
   out.setSubject(TextOf(gap.subject));
   out.setReason(TextOf(gap.reason));
@@ -217,18 +226,18 @@ absl::Status CheckSnapshotPart(const SnapshotPart& part) {
 
 DefinitionCounts CountsOf(const Definitions& definitions) {
   const auto count = [](const auto& list) { return static_cast<uint32_t>(list.size()); };
-  return {count(definitions.types),    count(definitions.methods), count(definitions.sites),
-          count(definitions.threads),  count(definitions.pauses),  count(definitions.call_sites),
-          count(definitions.incidents)};
+  return {count(definitions.types),     count(definitions.methods), count(definitions.sites),
+          count(definitions.threads),   count(definitions.pauses),  count(definitions.call_sites),
+          count(definitions.incidents), count(definitions.labels)};
 }
 
 absl::Status CheckDefinitions(const Definitions& added, DefinitionCounts& known) {
   const DefinitionCounts more = CountsOf(added);
   const DefinitionCounts total = {
-      known.types + more.types,        known.methods + more.methods,
-      known.sites + more.sites,        known.threads + more.threads,
-      known.pauses + more.pauses,      known.call_sites + more.call_sites,
-      known.incidents + more.incidents};
+      known.types + more.types,         known.methods + more.methods,
+      known.sites + more.sites,         known.threads + more.threads,
+      known.pauses + more.pauses,       known.call_sites + more.call_sites,
+      known.incidents + more.incidents, known.labels + more.labels};
   if (added.run && !std::has_single_bit(added.run->object_alignment)) {
     return absl::InvalidArgumentError("the object alignment is not a power of two");
   }
@@ -264,6 +273,7 @@ absl::StatusOr<EncodedChunk> EncodeDefinitions(const Definitions& added) {
   PutAll(added.gaps, out.initGaps(added.gaps.size()));
   PutAll(added.call_sites, out.initCallSites(added.call_sites.size()));
   PutAll(added.incidents, out.initIncidents(added.incidents.size()));
+  PutAll(added.labels, out.initLabels(added.labels.size()));
   return EncodeMessage(ChunkKind::kDefinitions, 0, message);
 }
 
@@ -279,7 +289,8 @@ absl::Status DecodeDefinitions(std::span<const uint64_t> message, Definitions& a
              GetAll(in.getPauses()),
              GetAll(in.getGaps()),
              GetAll(in.getCallSites()),
-             GetAll(in.getIncidents())};
+             GetAll(in.getIncidents()),
+             GetAll(in.getLabels())};
     return absl::OkStatus();
   }));
   DefinitionCounts known = CountsOf(all);
@@ -294,6 +305,7 @@ absl::Status DecodeDefinitions(std::span<const uint64_t> message, Definitions& a
   MoveOnto(added.gaps, all.gaps);
   MoveOnto(added.call_sites, all.call_sites);
   MoveOnto(added.incidents, all.incidents);
+  MoveOnto(added.labels, all.labels);
   return absl::OkStatus();
 }
 

@@ -7,6 +7,15 @@
 #include "qtrtrace/status_macros.h"
 
 namespace qtrtrace {
+namespace {
+
+template <typename T>
+uint32_t Append(T definition, std::vector<T>& pending, uint32_t& count) {
+  pending.push_back(std::move(definition));
+  return count++;
+}
+
+}  // namespace
 
 absl::StatusOr<std::unique_ptr<TraceBuilder>> TraceBuilder::Create(
     const std::filesystem::path& path, RunInfo run, Options options) {
@@ -22,40 +31,27 @@ TraceBuilder::TraceBuilder(std::unique_ptr<TraceWriter> writer, RunInfo run, uin
       pending_{.run = std::move(run)} {}
 
 uint32_t TraceBuilder::Define(Type type) {
-  pending_.types.push_back(std::move(type));
-  return defined_.types++;
+  return Append(std::move(type), pending_.types, defined_.types);
 }
-
 uint32_t TraceBuilder::Define(Method method) {
-  pending_.methods.push_back(std::move(method));
-  return defined_.methods++;
+  return Append(std::move(method), pending_.methods, defined_.methods);
 }
-
-uint32_t TraceBuilder::Define(Site site) {
-  pending_.sites.push_back(site);
-  return defined_.sites++;
-}
-
+uint32_t TraceBuilder::Define(Site site) { return Append(site, pending_.sites, defined_.sites); }
 uint32_t TraceBuilder::Define(Thread thread) {
-  pending_.threads.push_back(std::move(thread));
-  return defined_.threads++;
+  return Append(std::move(thread), pending_.threads, defined_.threads);
 }
-
 uint32_t TraceBuilder::Define(Pause pause) {
-  pending_.pauses.push_back(std::move(pause));
-  return defined_.pauses++;
+  return Append(std::move(pause), pending_.pauses, defined_.pauses);
 }
-
 uint32_t TraceBuilder::Define(CallSite call_site) {
-  pending_.call_sites.push_back(call_site);
-  return defined_.call_sites++;
+  return Append(call_site, pending_.call_sites, defined_.call_sites);
 }
-
 uint32_t TraceBuilder::Define(Incident incident) {
-  pending_.incidents.push_back(std::move(incident));
-  return defined_.incidents++;
+  return Append(std::move(incident), pending_.incidents, defined_.incidents);
 }
-
+uint32_t TraceBuilder::Define(Label label) {
+  return Append(std::move(label), pending_.labels, defined_.labels);
+}
 void TraceBuilder::Define(Statics statics) { pending_.statics.push_back(std::move(statics)); }
 void TraceBuilder::Define(Gap gap) { pending_.gaps.push_back(std::move(gap)); }
 

@@ -41,6 +41,7 @@ TEST(RoundTripTest, KeepsDefinitionsAcrossInstalments) {
   scratch->Define(Method{"C", "m", "()V", "C.java", "file:/c.jar"});
   scratch->Define(CallSite{0, 8});
   scratch->Define(Incident{Incident::kOutOfMemory, "full", 64, {0, 0}});
+  scratch->Define(Label{"iteration", true});
   scratch->Define(Site{1, 0, 3, 4, Origin::kDiscovered});
   scratch->Define(Statics{77, "C", 5, {"C.s"}});
   scratch->Define(Thread{"worker", 9, true});
@@ -59,6 +60,7 @@ TEST(RoundTripTest, KeepsDefinitionsAcrossInstalments) {
   EXPECT_THAT(read.methods,
               ElementsAre(testing::FieldsAre("C", "m", "()V", "C.java", "file:/c.jar")));
   EXPECT_THAT(read.call_sites, ElementsAre(testing::FieldsAre(0, 8)));
+  EXPECT_THAT(read.labels, ElementsAre(testing::FieldsAre("iteration", true)));
   EXPECT_THAT(read.incidents, ElementsAre(testing::FieldsAre(Incident::kOutOfMemory, "full", 64,
                                                              ElementsAre(0, 0))));
   EXPECT_THAT(read.sites, ElementsAre(testing::FieldsAre(1, 0, 3, 4, Origin::kDiscovered)));

@@ -37,6 +37,7 @@ inline void AddSample(TraceBuilder& builder, const std::vector<Event>& events) {
     builder.Define(Thread{"t"});
     builder.Define(Pause{});
     builder.Define(Incident{});
+    builder.Define(Label{});
   }
   for (const Event& event : events) {
     builder.SetThread(event.thread);

@@ -45,6 +45,7 @@ TEST(NonsenseTest, EveryBirthGetsOneDeath) {
       scratch->Define(Method{});
       scratch->Define(Pause{});
       scratch->Define(Incident{});
+      scratch->Define(Label{});
     }
     size_t births = 0;
     for (int i = 0; i < 150; ++i) {

@@ -26,7 +26,8 @@ struct RunInfo {
   // An object dies at its kDeath event and at no other time. Slots that point at it then read as
   // null, and its handle is free at once.
   bool deaths_stated = false;
-  bool has_stacks = false;  // See StackStep. They may lack the JDK's frames.
+  bool has_stacks = false;     // See StackStep. They may lack the JDK's frames.
+  uint64_t late_by_nanos = 0;  // How long the program had run when recording began, if it had.
 };
 
 enum class TypeKind : uint8_t { kInstance, kPrimitiveArray, kReferenceArray };
@@ -109,6 +110,12 @@ struct Incident {
   std::vector<uint32_t> stack;    // Call sites, innermost first.
 };
 
+// The name of marks or of spans. Several may have one name.
+struct Label {
+  std::string name;
+  bool covers_all_threads = false;  // Otherwise a span covers the thread that began it.
+};
+
 // Something that the trace could not record. Every result mentions these.
 struct Gap {
   std::string subject;  // Such as a method or a class.
@@ -128,11 +135,12 @@ struct Definitions {
   std::vector<Gap> gaps;
   std::vector<CallSite> call_sites;
   std::vector<Incident> incidents;
+  std::vector<Label> labels;
 
   bool empty() const {
     return !run && types.empty() && statics.empty() && methods.empty() && sites.empty() &&
            threads.empty() && pauses.empty() && gaps.empty() && call_sites.empty() &&
-           incidents.empty();
+           incidents.empty() && labels.empty();
   }
 };
 
@@ -145,6 +153,7 @@ struct DefinitionCounts {
   uint32_t pauses = 0;
   uint32_t call_sites = 0;
   uint32_t incidents = 0;
+  uint32_t labels = 0;
 };
 
 // One more than the highest operand that an event of this kind may have.
@@ -161,6 +170,8 @@ constexpr uint32_t OperandLimit(EventKind kind, const DefinitionCounts& defined)
       return defined.pauses;
     case OperandKind::kIncident:
       return defined.incidents;
+    case OperandKind::kLabel:
+      return defined.labels;
     case OperandKind::kBlock:
     case OperandKind::kNone:
     case OperandKind::kSlot:

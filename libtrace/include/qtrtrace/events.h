@@ -41,6 +41,9 @@ enum class EventKind : uint8_t {
   kIncident,      // incident   -                -        Such as an OutOfMemoryError.
   kNativeAlloc,   // block      owner            bytes    Adds to a block of memory off the heap.
   kNativeFree,    // block      -                -        Its number may then be used again.
+  kMark,          // label      -                -        A moment that has a name.
+  kSpanBegin,     // label      -                -
+  kSpanEnd,       // label      -                -        Ends its thread's latest of that label.
   kCount,         // Not a kind.
 };
 inline constexpr int kEventKindCount = static_cast<int>(EventKind::kCount);
@@ -55,7 +58,8 @@ enum class OperandKind : uint8_t {
   kSnapshot,
   kPause,
   kIncident,
-  kBlock
+  kBlock,
+  kLabel,
 };
 
 // What an event does, besides mentioning its objects.
@@ -104,6 +108,9 @@ inline constexpr std::array<EventKindInfo, kEventKindCount> kEventKinds = {{
     {EventKind::kIncident, "incident", OperandKind::kIncident, 0, 0, EventEffect::kNone},
     {EventKind::kNativeAlloc, "native_alloc", OperandKind::kBlock, 1, 1, EventEffect::kNone},
     {EventKind::kNativeFree, "native_free", OperandKind::kBlock, 0, 0, EventEffect::kNone},
+    {EventKind::kMark, "mark", OperandKind::kLabel, 0, 0, EventEffect::kNone},
+    {EventKind::kSpanBegin, "span_begin", OperandKind::kLabel, 0, 0, EventEffect::kNone},
+    {EventKind::kSpanEnd, "span_end", OperandKind::kLabel, 0, 0, EventEffect::kNone},
 }};
 static_assert(
     [] {

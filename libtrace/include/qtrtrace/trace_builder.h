@@ -34,6 +34,7 @@ class QTR_API TraceBuilder {
   uint32_t Define(Pause pause);
   uint32_t Define(CallSite call_site);
   uint32_t Define(Incident incident);
+  uint32_t Define(Label label);
   void Define(Statics statics);
   void Define(Gap gap);
 

@@ -90,6 +90,8 @@ class EventLister final : public ReplayObserver {
       case OperandKind::kSnapshot:
       case OperandKind::kPause:
         return absl::StrCat(event.operand);
+      case OperandKind::kLabel:
+        return definitions_.labels[event.operand].name;
       case OperandKind::kIncident:
         return definitions_.incidents[event.operand].message;
       case OperandKind::kBlock:
