@@ -58,11 +58,16 @@ target_link_libraries(qtr_log PUBLIC qtrtrace_platform qtrtrace_trace Threads::T
 
 add_library(qtr_agent MODULE
   agent/agent.cc
+  agent/api.cc
   agent/options.cc
   agent/recorder.cc
   agent/reports.cc
   agent/startup.cc
   agent/trace_file.cc
+  control/marks.cc
+  control/probe_switch.cc
+  control/recordings.cc
+  control/service_thread.cc
   heap/class_table.cc
   heap/code_store.cc
   heap/frames.cc
@@ -70,6 +75,7 @@ add_library(qtr_agent MODULE
   heap/heap.cc
   heap/shadow_stack.cc
   heap/sites.cc
+  heap/vm_references.cc
   hooks/class_events.cc
   hooks/class_hook.cc
   hooks/jni_hooks.cc
@@ -97,7 +103,6 @@ add_library(qtr_agent MODULE
   snapshot/heap_walk.cc
   snapshot/recycling.cc
   snapshot/roots.cc
-  snapshot/service_thread.cc
   snapshot/snapshots.cc
   threads/interruptions.cc
   threads/native_frames.cc

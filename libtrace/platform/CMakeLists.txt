@@ -5,6 +5,7 @@ add_library(qtrtrace_platform STATIC
   memory.cc
   paths.cc
   process.cc
+  socket/control_socket.cc
   thread.cc
 )
 target_include_directories(qtrtrace_platform PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)

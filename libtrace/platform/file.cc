@@ -24,7 +24,8 @@ absl::Status FileError(const char* action, const std::filesystem::path& path,
                        std::generic_category().message(error), remedy)};
 }
 
-// If one of those is closed, a file would get its number, and with it what the program prints.
+}  // namespace
+
 int AboveStandardStreams(int descriptor) {
   const int moved =
       descriptor > STDERR_FILENO ? -1 : fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
@@ -32,8 +33,6 @@ int AboveStandardStreams(int descriptor) {
   close(descriptor);
   return moved;
 }
-
-}  // namespace
 
 absl::StatusOr<File> File::Open(const std::filesystem::path& path) {
   // Without O_NONBLOCK, a named pipe would hang here instead of being refused.

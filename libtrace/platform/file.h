@@ -12,6 +12,10 @@
 
 namespace qtrtrace {
 
+// If one of those is closed, a new descriptor gets its number, and with it what the program prints.
+// Returns what to use instead.
+int AboveStandardStreams(int descriptor);
+
 // An open file without buffering, whose errors name it.
 class File {
  public:

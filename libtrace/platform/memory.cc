@@ -22,6 +22,8 @@ void PreferHugePages(void* pages, size_t bytes) { madvise(pages, bytes, MADV_HUG
 
 void AvoidHugePages(void* pages, size_t bytes) { madvise(pages, bytes, MADV_NOHUGEPAGE); }
 
+void ClearPages(void* pages, size_t bytes) { madvise(pages, bytes, MADV_DONTNEED); }
+
 void FreePages(void* pages, size_t bytes) { munmap(pages, bytes); }
 
 }  // namespace qtrtrace

@@ -1,5 +1,6 @@
 #include "libtrace/support/java_names.h"
 
+#include <fnmatch.h>
 #include <kj/encoding.h>
 
 #include <algorithm>
@@ -96,6 +97,10 @@ std::string Utf8FromUtf16(std::u16string_view units) {
   }
   const auto text = kj::decodeUtf16(kj::arrayPtr(std::as_const(paired).data(), paired.size()));
   return {text.begin(), text.end()};
+}
+
+bool MatchesGlob(const std::string& glob, const std::string& name) {
+  return fnmatch(glob.c_str(), name.c_str(), 0) == 0;
 }
 
 }  // namespace qtrtrace

@@ -24,4 +24,7 @@ std::string CleanUtf8(std::string_view bytes);
 
 std::string Utf8FromUtf16(std::u16string_view units);
 
+// As a shell matches a file name, but `*` matches any character.
+bool MatchesGlob(const std::string& glob, const std::string& name);
+
 }  // namespace qtrtrace

@@ -23,7 +23,7 @@ py::dict EnvironmentOf(const Recording& recording) {
 
 py::tuple OutcomeOf(const Recording& recording) {
   const RecordOutcome outcome = recording.Outcome();
-  return py::make_tuple(outcome.traces, py::bytes(std::string(outcome.status.message())));
+  return py::make_tuple(outcome.traces, py::bytes(std::string(outcome.status.message())), outcome.notes);
 }
 
 }  // namespace
@@ -43,6 +43,10 @@ void BindRecording(py::module_& module) {
       .def_readwrite("reach", &RecordOptions::reach)
       .def_readwrite("detail", &RecordOptions::detail)
       .def_readwrite("stacks", &RecordOptions::stacks)
+      .def_readwrite("spans", &RecordOptions::spans)
+      .def_readwrite("paused", &RecordOptions::is_paused)
+      .def_readwrite("start_at", &RecordOptions::start_at)
+      .def_readwrite("duration", &RecordOptions::duration)
       .def_readwrite("snapshot_every", &RecordOptions::snapshot_every_seconds)
       .def_readwrite("max_size", &RecordOptions::max_size_bytes)
       .def_readwrite("logs", &RecordOptions::with)

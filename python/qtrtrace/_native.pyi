@@ -156,6 +156,10 @@ class RecordOptions:
     reach: Reach
     detail: str
     stacks: str
+    spans: list[str]
+    paused: bool
+    start_at: str | None
+    duration: str | None
     snapshot_every: float | None
     max_size: int | None
     buffer_budget: int | None
@@ -165,5 +169,5 @@ class Recording:
     command: list[bytes]
     environment: dict[bytes, bytes]
     def __init__(self, options: RecordOptions, /) -> None: ...
-    def outcome(self) -> tuple[list[Path], bytes]: ...
+    def outcome(self) -> tuple[list[Path], bytes, list[str]]: ...
     def close(self) -> None: ...

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import subprocess
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
@@ -56,6 +57,10 @@ def record(
     force: bool = False,
     detail: Literal["lifetimes", "calls", "uses"] = "lifetimes",
     stacks: Literal["full", "none"] = "full",
+    spans: Sequence[str] = (),
+    start_at: str | float | None = None,
+    duration: str | float | None = None,
+    paused: bool = False,
     snapshot_every: float | None = None,
     max_size: int | None = None,
     buffer_budget: int | None = None,
@@ -76,6 +81,10 @@ def record(
         force: Replace the trace if it exists.
         detail: "calls" adds method entries and exits, and "uses" every read and write.
         stacks: "none" leaves out the allocation stacks.
+        spans: Globs of methods, such as "com.acme.App.quote". Each call is a span.
+        start_at: Start at the first call of this method, or after this time.
+        duration: Stop after this time. A time is in seconds, or text such as "200ms".
+        paused: Record nothing until the program calls `Qtr.start()`.
         snapshot_every: Also save the JVM's own heap every so many seconds, for `verify`.
         max_size: Stop recording at this many bytes.
         buffer_budget: Bytes of memory for the recorder's buffers.
@@ -101,6 +110,10 @@ def record(
     options.reach = _native.Reach.__members__[reach]
     options.detail = detail
     options.stacks = stacks
+    options.spans = [spans] if isinstance(spans, str) else list(spans)
+    options.start_at = None if start_at is None else str(start_at)
+    options.duration = None if duration is None else str(duration)
+    options.paused = paused
     options.snapshot_every = snapshot_every
     options.max_size = max_size
     options.buffer_budget = buffer_budget
@@ -108,9 +121,11 @@ def record(
 
     with contextlib.closing(_native.Recording(options)) as recording:
         process = subprocess.CompletedProcess(command, *_run(recording, cwd, input, capture_output))
-        paths, failure = recording.outcome()
+        paths, failure, notes = recording.outcome()
     if check:
         process.check_returncode()
-    if failure:
-        raise RecordingError(os.fsdecode(failure))
+    if failure or not paths:
+        raise RecordingError(os.fsdecode(failure) or notes[-1])
+    for note in notes:
+        warnings.warn(note, stacklevel=2)
     return RecordedTrace(paths, process)

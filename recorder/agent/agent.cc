@@ -7,7 +7,6 @@
 #include "recorder/agent/recorder.h"
 #include "recorder/agent/reports.h"
 #include "recorder/agent/startup.h"
-#include "recorder/agent/trace_file.h"
 #include "recorder/hooks/class_events.h"
 #include "recorder/hooks/jvmti_hooks.h"
 #include "recorder/hooks/natives/identity_hashes.h"
@@ -16,7 +15,6 @@
 namespace qtrtrace::agent {
 namespace {
 
-Recorder* recorder = nullptr;
 ProcessId recorded_process = 0;  // Not a child that it has forked.
 
 template <typename Body>
@@ -25,11 +23,17 @@ void WhileRecording(Body body) {
   if (recorder->guard.is_recording()) recorder->guard.Run(body);
 }
 
+template <typename Body>
+void AlsoWhilePaused(Body body) {
+  const AgentCalls own;
+  if (recorder->guard.is_ready()) recorder->guard.Run(body);
+}
+
 void JNICALL OnVmStart(jvmtiEnv* /*jvmti*/, JNIEnv* jni) {
   recorder->guard.Run([&] { DefineProbeClass(*recorder, jni); });
 }
 
-[[noreturn]] void Refuse(const Options& options, const char* why) {
+[[noreturn]] void Refuse(const Options& options, std::string_view why) {
   ReportError(options, why);
   // Returning an error would make the JVM add several lines that say less.
   std::_Exit(EXIT_FAILURE);
@@ -37,24 +41,28 @@ void JNICALL OnVmStart(jvmtiEnv* /*jvmti*/, JNIEnv* jni) {
 
 // With a full heap the launcher cannot shut the JVM down, and native code may call exit.
 void OnExit() {
-  if (CurrentProcessId() == recorded_process) recorder->service.EndTraceFromOutside();
+  if (CurrentProcessId() == recorded_process) recorder->service.CloseFromOutside();
 }
 
 // The file is made only now, so that a JVM that cannot start replaces no trace.
 void JNICALL OnVmInit(jvmtiEnv* /*jvmti*/, JNIEnv* jni, jthread /*thread*/) {
-  try {
-    recorder->output.Begin(CreateTrace(recorder->options, recorder->trace_path),
-                           recorder->options.has_stacks);
-  } catch (const std::exception& error) {
-    Refuse(recorder->options, error.what());
+  if (recorder->guard.failure().ok()) {
+    const absl::Status status = recorder->guard.Run([&] { return StartAgent(*recorder, jni); });
+    if (!status.ok()) Refuse(recorder->options, std::string(status.message()));
   }
-  recorder->guard.Run([&] { StartRecording(*recorder, jni); });
+  if (!recorder->guard.is_ready()) {
+    return ReportError(recorder->options, "recording cannot start: " +
+                                              std::string(recorder->guard.failure().message()));
+  }
   recorded_process = CurrentProcessId();
   std::atexit(OnExit);
 }
 
 void JNICALL OnVmDeath(jvmtiEnv* /*jvmti*/, JNIEnv* jni) {
-  WhileRecording([&] { recorder->service.EndTrace(jni); });
+  AlsoWhilePaused([&] { recorder->recordings.Close(jni); });
+  for (const auto* patterns : {&recorder->spans, &recorder->starting_points}) {
+    for (const std::string& glob : patterns->Matched()) ReportMatch(recorder->options, glob);
+  }
 }
 
 void JNICALL OnResourceExhausted(jvmtiEnv* jvmti, JNIEnv* jni, jint flags, const void* /*reserved*/,
@@ -78,11 +86,11 @@ void JNICALL OnResourceExhausted(jvmtiEnv* jvmti, JNIEnv* jni, jint flags, const
 }
 
 void JNICALL OnThreadStart(jvmtiEnv* /*jvmti*/, JNIEnv* jni, jthread /*thread*/) {
-  WhileRecording([&] { recorder->threads.Current(jni); });
+  AlsoWhilePaused([&] { recorder->threads.Current(jni); });
 }
 
 void JNICALL OnThreadEnd(jvmtiEnv* /*jvmti*/, JNIEnv* jni, jthread thread) {
-  WhileRecording([&] { recorder->threads.End(jni, thread); });
+  AlsoWhilePaused([&] { recorder->threads.End(jni, thread); });
 }
 
 void JNICALL OnClassLoad(jvmtiEnv* jvmti, JNIEnv* jni, jthread /*thread*/, jclass type) {

@@ -9,10 +9,14 @@
 namespace qtrtrace::agent {
 namespace {
 
-bool ReadPath(const std::string& value, std::string& path) {
-  path = absl::StrReplaceAll(value,
+bool ReadText(const std::string& value, std::string& text) {
+  text = absl::StrReplaceAll(value,
                              {{"%p", absl::StrCat(CurrentProcessId())}, {"%c", ","}, {"%%", "%"}});
-  return !path.empty();
+  return !text.empty();
+}
+
+bool ReadSeconds(const std::string& value, double& seconds) {
+  return absl::SimpleAtod(value, &seconds) && seconds > 0;
 }
 
 bool ReadDetail(const std::string& value, Detail& detail) {
@@ -21,18 +25,21 @@ bool ReadDetail(const std::string& value, Detail& detail) {
 }
 
 bool ReadOption(const std::string& name, const std::string& value, Options& options) {
-  if (name == "file") return ReadPath(value, options.file);
-  if (name == "status") return ReadPath(value, options.status_file);
-  if (name == "force-once") return ReadPath(value, options.force_token);
+  if (name == "file") return ReadText(value, options.file);
+  if (name == "status") return ReadText(value, options.status_file);
+  if (name == "force-once") return ReadText(value, options.force_token);
   if (name == "force") return options.force = value.empty();
   if (name == "siblings") return options.siblings = value.empty();
   if (name == "detail") return ReadDetail(value, options.detail);
   if (name == "stacks") return (options.has_stacks = value == "full") || value == "none";
   if (name == "max-size") return absl::SimpleAtoi(value, &options.max_size);
   if (name == "buffer-budget") return absl::SimpleAtoi(value, &options.buffer_budget);
-  if (name == "snapshot-every") {
-    return absl::SimpleAtod(value, &options.snapshot_seconds) && options.snapshot_seconds > 0;
-  }
+  if (name == "span") return ReadText(value, options.spans.emplace_back());
+  if (name == "paused") return options.is_paused = value.empty();
+  if (name == "start-at") return ReadText(value, options.starting_points.emplace_back());
+  if (name == "start-after") return ReadSeconds(value, options.start_seconds);
+  if (name == "duration") return ReadSeconds(value, options.duration_seconds);
+  if (name == "snapshot-every") return ReadSeconds(value, options.snapshot_seconds);
   return name == "handles" && absl::SimpleAtoi(value, &options.handles) && options.handles > 0 &&
          options.handles <= Options().handles;
 }
@@ -47,6 +54,7 @@ absl::StatusOr<Options> Options::Parse(std::string_view text) {
       return absl::InvalidArgumentError(absl::StrCat(
           "bad agent option '", item,
           "'; the options are file=PATH, force, detail=lifetimes|calls|uses, stacks=full|none, "
+          "span=METHOD, paused, start-at=METHOD, start-after=SECONDS, duration=SECONDS, "
           "snapshot-every=SECONDS, max-size=BYTES and buffer-budget=BYTES"));
     }
   }

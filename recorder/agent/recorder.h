@@ -1,24 +1,25 @@
 #pragma once
 
 #include "recorder/agent/options.h"
+#include "recorder/agent/trace_file.h"
+#include "recorder/control/service_thread.h"
 #include "recorder/hooks/natives/native_call.h"
 #include "recorder/hooks/out_of_memory.h"
 #include "recorder/hooks/pauses.h"
-#include "recorder/snapshot/service_thread.h"
 
 namespace qtrtrace::agent {
 
 // The parts of the agent, wired together. Each uses only those before it. Only the entry points in
 // this folder see the whole.
 struct Recorder {
-  // Throws if the JVM is not supported or the trace cannot be created.
+  // Throws if the JVM is not supported.
   Recorder(JavaVM* java_vm, jvmtiEnv* jvmti, Options options);
   ~Recorder() = delete;  // Daemon threads run probes until the process ends.
 
   JavaVM* const java_vm;
   jvmtiEnv* const jvmti;
   const Options options;
-  std::string trace_path;  // Once the recording has begun.
+  TraceFiles files;
   const VmStructs structs;
   const VmSettings vm;
   ObjectLayout layout;
@@ -28,6 +29,8 @@ struct Recorder {
 
   instrument::Catalog catalog;
   instrument::ClassIndex index;
+  instrument::MethodPatterns spans;
+  instrument::MethodPatterns starting_points;
   CodeStore code;
   DefinitionQueue definitions;
 
@@ -48,6 +51,9 @@ struct Recorder {
 
   RootFinder roots;
   Snapshots snapshots;
+  ProbeSwitch probes;
+  Recordings recordings;
+  Marks marks;
   ServiceThread service;
 
   PauseLog pauses;
@@ -56,5 +62,8 @@ struct Recorder {
   const ProbeParts probe_parts;
   const NativeParts native_parts;
 };
+
+// The process's one, for the entry points. It exists once the agent has been loaded.
+inline Recorder* recorder = nullptr;
 
 }  // namespace qtrtrace::agent

@@ -4,8 +4,15 @@
 
 namespace qtrtrace::agent {
 
-void ReportTrace(const Options& options, const std::string& path) {
-  AppendLine(options.status_file, "trace " + path);
+void ReportPaused(const Options& options) { AppendLine(options.status_file, "paused"); }
+
+void ReportTrace(const Options& options, const std::string& path, const std::string& program) {
+  AppendLine(options.status_file, "trace " + path + "\nof " + program + ", process " +
+                                      std::to_string(CurrentProcessId()));
+}
+
+void ReportMatch(const Options& options, const std::string& glob) {
+  AppendLine(options.status_file, "matched " + glob);
 }
 
 void ReportEnded(const Options& options, const std::string& path) {

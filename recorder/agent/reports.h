@@ -8,7 +8,10 @@
 
 namespace qtrtrace::agent {
 
-void ReportTrace(const Options& options, const std::string& path);
+void ReportPaused(const Options& options);
+void ReportTrace(const Options& options, const std::string& path, const std::string& program);
+// Some method has matched this pattern of the user's.
+void ReportMatch(const Options& options, const std::string& glob);
 // The trace is complete, or the user has been told why not.
 void ReportEnded(const Options& options, const std::string& path);
 // One line on stderr, about something that is no failure.

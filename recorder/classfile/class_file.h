@@ -11,11 +11,13 @@
 
 namespace qtrtrace::classfile {
 
+inline constexpr uint16_t kAccPublic = 0x0001;
 inline constexpr uint16_t kAccPrivate = 0x0002;
 inline constexpr uint16_t kAccStatic = 0x0008;
 inline constexpr uint16_t kAccFinal = 0x0010;
 inline constexpr uint16_t kAccSynchronized = 0x0020;
 inline constexpr uint16_t kAccVolatile = 0x0040;
+inline constexpr uint16_t kAccBridge = 0x0040;  // Of a method.
 inline constexpr uint16_t kAccTransient = 0x0080;
 inline constexpr uint16_t kAccSynthetic = 0x1000;
 

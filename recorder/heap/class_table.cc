@@ -154,6 +154,13 @@ uint32_t ClassTable::TypeOf(ClassInfo& info, jobject instance) {
   return info.type = definitions_.Add(std::move(type));
 }
 
+void ClassTable::ForgetAnnouncements() {
+  for (auto& [hash, info] : by_hash_) {
+    info->first_static_slot = info->type = kNoIndex;
+    info->is_name_announced = false;
+  }
+}
+
 ClassInfo* ClassTable::Find(Hash class_object) const {
   const auto found = by_hash_.find(class_object);
   return found == by_hash_.end() ? nullptr : found->second.get();

@@ -66,6 +66,9 @@ class ClassTable {
   uint32_t TypeOf(ClassInfo& info, jobject instance);
   ClassInfo* Find(Hash class_object) const;
 
+  // For a new trace, which has none of the types and statics.
+  void ForgetAnnouncements();
+
   // The class that code from `loader` most likely means, or null.
   ClassInfo* Find(uint32_t loader, std::string_view name) const;
 

@@ -112,13 +112,27 @@ void Frames::DropFailedConstructors(JNIEnv* jni) {
   if (const auto [depth, call_site] = stack->top(jni);
       depth == 0 || !catalog_.IsSuperCall(call_site))
     return;
+  stack->Truncate(jni, std::ranges::count_if(ReadWholeStack(jni), [&](const jvmtiFrameInfo& frame) {
+                    return ListingOf(jni, frame.method) != Listing::kNever;
+                  }));
+}
+
+std::vector<uint32_t> Frames::ReadSlots(JNIEnv* jni) {
+  std::vector<uint32_t> call_sites;
+  for (const jvmtiFrameInfo& frame : ReadWholeStack(jni)) {
+    if (frame.location >= 0 && ListingOf(jni, frame.method) == Listing::kWithSlot)
+      call_sites.push_back(CallSiteOf(jni, frame));
+  }
+  std::ranges::reverse(call_sites);
+  return call_sites;
+}
+
+std::vector<jvmtiFrameInfo> Frames::ReadWholeStack(JNIEnv* jni) const {
   jint count = 0;
-  if (jvmti_->GetFrameCount(nullptr, &count) != JVMTI_ERROR_NONE) return;
-  std::vector<jvmtiFrameInfo> room(count);
-  const auto listed = std::ranges::count_if(
-      ReadOwnStack(jvmti_, jni, 0, room),
-      [&](const jvmtiFrameInfo& frame) { return ListingOf(jni, frame.method) != Listing::kNever; });
-  stack->Truncate(jni, listed);
+  jvmti_->GetFrameCount(nullptr, &count);
+  std::vector<jvmtiFrameInfo> frames(count);
+  frames.resize(ReadOwnStack(jvmti_, jni, 0, frames).size());
+  return frames;
 }
 
 }  // namespace qtrtrace::agent

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <mutex>
 #include <utility>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "recorder/heap/code_store.h"
@@ -27,6 +28,8 @@ class Frames {
   void ShowInterrupted(JNIEnv* jni, jint skipped, size_t count);
   // Takes off the slots of constructors that ended when their superclass's threw.
   void DropFailedConstructors(JNIEnv* jni);
+  // The call sites of the frames that have a slot, outermost first. Native ones are left out.
+  std::vector<uint32_t> ReadSlots(JNIEnv* jni);
   // Call it once a class has been redefined, which changes what its methods' ids stand for.
   void Forget();
 
@@ -36,6 +39,7 @@ class Frames {
   // Computes the value outside the lock, as JVMTI may suspend the thread.
   template <typename Map, typename Compute>
   typename Map::mapped_type Cached(Map& map, const typename Map::key_type& key, Compute compute);
+  std::vector<jvmtiFrameInfo> ReadWholeStack(JNIEnv* jni) const;
   uint32_t MethodOf(JNIEnv* jni, jmethodID method);
 
   jvmtiEnv* const jvmti_;

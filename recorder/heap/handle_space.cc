@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <stdexcept>
+#include <utility>
 
 namespace qtrtrace::agent {
 namespace {
@@ -18,8 +19,7 @@ HandleSpace::HandleSpace(SharedTables& tables, uint32_t size, std::function<void
       free_count_(size),
       low_mark_(size / 8) {}
 
-void HandleSpace::Take(ProbeState& thread) {
-  std::unique_lock lock(mutex_);
+HandleSpace::Run HandleSpace::TakeRun(std::unique_lock<std::mutex>& lock, uint32_t taker) {
   recycled_.wait(lock, [this] { return !free_.empty() || !is_low_; });
   if (free_.empty()) throw std::length_error("more objects are alive than there are handles");
   Run& source = free_.front();
@@ -27,8 +27,35 @@ void HandleSpace::Take(ProbeState& thread) {
   source.first = run.limit;
   if (source.first == source.limit) free_.pop_front();
   free_count_ -= run.limit - run.first;
-  auto& recent = recent_by_thread_[thread.owner_id];
+  auto& recent = recent_by_thread_[taker];
   recent = {run, recent[0]};
+  if (free_count_ <= low_mark_ && !std::exchange(is_low_, true)) on_low_();
+  return run;
+}
+
+Handle HandleSpace::TakeStale() {
+  constexpr uint32_t kNoThread = 0;
+  std::unique_lock lock(mutex_);
+  if (stale_run_.first == stale_run_.limit) {
+    stale_run_ = TakeRun(lock, kNoThread);
+    tables_.SetStale(stale_run_.first, stale_run_.limit, true);
+  }
+  return stale_run_.first++;
+}
+
+void HandleSpace::MakeAllStale() {
+  const std::lock_guard lock(mutex_);
+  std::vector<Run> free(free_.begin(), free_.end());
+  free.push_back({whole_.limit, whole_.limit});
+  std::ranges::sort(free, {}, &Run::first);
+  Handle next = whole_.first;
+  for (const Run& run : free) tables_.SetStale(std::exchange(next, run.limit), run.first, true);
+}
+
+void HandleSpace::Take(ProbeState& thread) {
+  std::unique_lock lock(mutex_);
+  const Run run = TakeRun(lock, thread.owner_id);
+  tables_.SetStale(run.first, run.limit, false);
   thread.next_handle = run.first;
   thread.handle_limit = run.limit;
 
@@ -37,7 +64,6 @@ void HandleSpace::Take(ProbeState& thread) {
   for (Handle i = run.first >> kShift; !has_recycled_ && i < run.limit >> kShift; ++i) {
     tables_.monitor_owners[i].store(thread.owner_id, std::memory_order_relaxed);
   }
-  if (free_count_ <= low_mark_ && !std::exchange(is_low_, true)) on_low_();
 }
 
 void HandleSpace::ForgetThread(const ProbeState& thread) {

@@ -20,6 +20,10 @@ class HandleSpace {
 
   // Gives the thread its next run of handles. Throws if all belong to live objects.
   void Take(ProbeState& thread);
+  // One for an object that the program hashes while nothing is recorded. Throws likewise.
+  Handle TakeStale();
+  // For a new recording, which knows none of those that have been dealt out.
+  void MakeAllStale();
   void ForgetThread(const ProbeState& thread);
 
   // Between these two, find the handles of all objects in the heap.
@@ -34,6 +38,8 @@ class HandleSpace {
     Handle limit = 0;
   };
 
+  Run TakeRun(std::unique_lock<std::mutex>& lock, uint32_t taker);
+
   SharedTables& tables_;
   const Run whole_;
   const std::function<void()> on_low_;
@@ -42,6 +48,7 @@ class HandleSpace {
   std::deque<Run> free_;
   uint32_t free_count_;
   uint32_t low_mark_;
+  Run stale_run_;
   bool is_low_ = false;
   bool has_recycled_ = false;
   // A thread may be about to install a handle from the run before its current one.

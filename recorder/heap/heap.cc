@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "libtrace/platform/memory.h"
 #include "libtrace/support/java_names.h"
 #include "recorder/classfile/descriptor.h"
 #include "recorder/heap/shadow_stack.h"
@@ -12,6 +13,24 @@ namespace {
 constexpr std::string_view kClassClass = "java/lang/Class";
 
 }  // namespace
+
+void Heap::Session::BeginRecording(uint32_t number, bool is_late) {
+  if (is_late) {
+    SharedTables& tables = heap_.tables_;
+    tables.ForgetResolutions(heap_.catalog_.location_count());
+    tables.SetStale(kFirstMixed, heap_.next_handle_, true);
+    ClearPages(tables.announced, sizeof tables.announced);
+    classes().ForgetAnnouncements();
+    heap_.sites_.clear();
+    heap_.added_slots_.clear();
+  }
+  log_.Enter(heap_.recording_ = number);
+}
+
+Hash Heap::Session::PeekHash(jobject object) const {
+  const std::optional<Hash> hash = heap_.headers_.Peek(jni_, object);
+  return hash ? *hash : HashOf(heap_.jvmti_, object);
+}
 
 Hash Heap::Session::Announce(jobject object, Birthplace birthplace) {
   const Hash hash = Meet(object, birthplace);
@@ -29,7 +48,7 @@ void Heap::Session::Interrupt(std::span<const Hash> held, absl::FunctionRef<void
 ClassInfo& Heap::Session::AnnounceClass(jclass type, Birthplace birthplace) {
   Announce(type, birthplace);
   ClassInfo& info = classes().Describe(jni_, type);
-  if (info.first_static_slot == kNoIndex) {
+  if (info.first_static_slot == kNoIndex && is_recording()) {
     ScanStatics(type, info, birthplace);
     Settle(birthplace);
   }
@@ -74,39 +93,6 @@ Heap::Session::FieldAt Heap::Session::FindFieldAt(jobject base, jlong offset) {
   const ClassInfo& described = AnnounceClass(static_cast<jclass>(base));
   if (field != nullptr) return {&described, field};
   return {&described, among(described.statics), described.first_static_slot};
-}
-
-void Heap::Session::Pin(jobject owner, Hash value) {
-  if (value == 0) return;
-  const Hash holder = Announce(owner);
-  Pin(holder, ClassOf(owner), value);
-}
-
-void Heap::Session::PinToClass(const ClassInfo& owner, Hash value) {
-  Pin(owner.hash, *classes().Find(0, kClassClass), value);
-}
-
-void Heap::Session::Pin(Hash owner, const ClassInfo& owner_type, Hash value) {
-  log_.LogStore(owner, AddSlots(owner, owner_type.slots.size(), 1), value, false);
-}
-
-void Heap::Session::PinToLoader(jobject loader, Hash value) {
-  loader != nullptr ? Pin(loader, value)
-                    : log_.Log(EventKind::kRoot, static_cast<uint32_t>(RootKind::kClass), {value});
-}
-
-void Heap::Session::AddBlock(jobject owner, uint64_t address, uint64_t bytes) {
-  const Hash hash = Announce(owner);
-  const uint32_t block = heap_.blocks_[address] = heap_.block_count_++ % instrument::kMaxLocations;
-  for (uint32_t part = 0; bytes > 0; bytes -= part) {
-    part = std::min<uint64_t>(bytes, UINT32_MAX);
-    log_.Log(EventKind::kNativeAlloc, block, {hash, part});
-  }
-}
-
-void Heap::Session::RemoveBlock(uint64_t address) {
-  if (const auto block = heap_.blocks_.extract(address))
-    log_.Log(EventKind::kNativeFree, block.mapped(), {});
 }
 
 uint32_t Heap::Session::SiteOf(jobject object, ClassInfo& type, const Birthplace& birthplace) {
@@ -165,9 +151,14 @@ std::pair<Hash, bool> Heap::Session::Identify(jobject object) {
     }
   }
   if (hash.value_or(0) == 0) hash = HashOf(heap_.jvmti_, object);
-  if (*hash >= kFirstMixed || heap_.tables_.announced[*hash] != SharedTables::kUnknown) {
-    return {*hash, false};
+  if (!is_recording()) return {*hash, false};
+  if (*hash >= kFirstMixed) {
+    const Handle handle = HandleOfHash(*hash);
+    const bool is_stale = heap_.tables_.IsStale(handle);
+    if (is_stale) heap_.tables_.SetStale(handle, handle + 1, false);
+    return {*hash, is_stale};
   }
+  if (heap_.tables_.announced[*hash] != SharedTables::kUnknown) return {*hash, false};
   // Leave a margin: other agents take the VM's hashes too, unseen.
   if (*hash >= kFirstMixed / 2)
     throw std::length_error("the VM has hashed 4 million objects by itself");
@@ -179,7 +170,7 @@ std::pair<Hash, bool> Heap::Session::Identify(jobject object) {
 Hash Heap::Session::Meet(jobject object, const Birthplace& birthplace) {
   if (object == nullptr) return 0;
   const auto [hash, is_new] = Identify(object);
-  if (!is_new) return hash;
+  if (!is_new || !is_recording()) return hash;
   met_.push_back(hash);
 
   const Local class_object(jni_, jni_->GetObjectClass(object));
@@ -233,13 +224,13 @@ void Heap::Session::ScanClass(jclass type, const Birthplace& birthplace) {
     Check(heap_.jvmti_->GetClassLoader(type, &loader), "GetClassLoader");
     const Local scope(jni_, loader);
     const Hash holder = Meet(loader, birthplace);
-    Pin(holder, ClassOf(loader), info.hash);
+    LogPin(holder, ClassOf(loader).slots.size(), info.hash);
   }
   ScanStatics(type, info, birthplace);
 }
 
 void Heap::Session::ScanStatics(jclass type, ClassInfo& info, const Birthplace& birthplace) {
-  if (!info.is_laid_out) return;
+  if (!info.is_laid_out || !is_recording()) return;
   if (info.first_static_slot == kNoIndex) {
     info.first_static_slot = AddSlots(info.hash, ClassOf(type).slots.size(), info.statics.size());
     Statics statics = {HandleOfHash(info.hash), DottedClassName(info.name), info.first_static_slot};

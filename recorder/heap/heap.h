@@ -24,6 +24,17 @@ struct Birthplace {
 };
 
 class Heap {
+  struct Pinned {
+    Hash owner = 0;
+    uint32_t declared_slots = 0;
+    jweak value = nullptr;
+  };
+  struct Block {
+    jweak owner = nullptr;
+    uint64_t bytes = 0;
+    uint32_t number = 0;
+  };
+
  public:
   Heap(jvmtiEnv* jvmti, const Headers& headers, SuspensionGate& gate, ClassTable& classes,
        SharedTables& tables, instrument::Catalog& catalog, DefinitionQueue& definitions)
@@ -35,13 +46,16 @@ class Heap {
         catalog_(catalog),
         definitions_(definitions) {}
 
-  // Needs no session.
+  // These need no session.
   bool IsAnnounced(Hash hash) const {
-    return hash >= kFirstMixed || tables_.announced[hash] == SharedTables::kAnnounced;
+    return hash >= kFirstMixed ? !tables_.IsStale(HandleOfHash(hash))
+                               : tables_.announced[hash] == SharedTables::kAnnounced;
   }
+  uint32_t recording() const { return recording_; }  // Its number, or 0 while paused.
 
   // Exclusive use of the heap and of the class table. Nothing in one runs Java code, or calls a
-  // JVMTI function that waits for other threads. Sessions nest.
+  // JVMTI function that waits for other threads. Sessions nest. While the agent is paused, they
+  // only give objects their hashes and remember what the VM keeps.
   class Session {
    public:
     Session(Heap& heap, JNIEnv* jni, ThreadLog& log)
@@ -50,7 +64,14 @@ class Heap {
           log_(log),
           running_(heap.gate_, jni),
           busy_(log),
-          lock_(heap.mutex_) {}
+          lock_(heap.mutex_) {
+      if (is_recording()) log.Enter(heap.recording_);
+    }
+
+    bool is_recording() const { return heap_.recording_ != 0; }
+    // Forgets every announcement. No probe may be logging.
+    void BeginRecording(uint32_t number, bool is_late);
+    void EndRecording() { heap_.recording_ = 0; }
 
     JNIEnv* jni() const { return jni_; }
     ThreadLog& log() const { return log_; }
@@ -59,6 +80,8 @@ class Heap {
 
     // If the object is new to the trace, announces it and all that is new behind it. 0 for null.
     Hash Announce(jobject object, Birthplace birthplace = {});
+    // Without giving it one, if that can be helped. 0 if it has none.
+    Hash PeekHash(jobject object) const;
     // Runs `body`, which may announce objects in the middle of a frame's instruction. See
     // threads/interruptions.h.
     void Interrupt(std::span<const Hash> held, absl::FunctionRef<void()> body);
@@ -79,16 +102,23 @@ class Heap {
     };
     FieldAt FindFieldAt(jobject base, jlong offset);
 
-    // Adds a reference that the VM keeps for `owner`, for as long as that lives.
-    void Pin(jobject owner, Hash value);
-    void PinToClass(const ClassInfo& owner, Hash value);
-    void Pin(Hash owner, const ClassInfo& owner_type, Hash value);
-    // For as long as the loader lives; null is the boot loader.
-    void PinToLoader(jobject loader, Hash value);
+    // What the VM keeps out of sight. A later recording could not find these, so they are
+    // remembered; heap/vm_references.cc has them.
 
-    // Memory off the heap. Freeing what was not added does nothing.
+    // Adds a reference that the VM keeps for `owner`, for as long as that lives.
+    void Pin(jobject owner, jobject value);
+    void PinToClass(const ClassInfo& owner, jobject value);
+    void PinToLoader(jobject loader, jobject value);  // Null is the boot loader.
+    // For one that each recording finds anew.
+    void LogPin(Hash owner, size_t declared_slots, Hash value);
+    // A global reference, known by its address. Removing what was not added does nothing.
+    void AddRoot(uint64_t address, jobject object);
+    void RemoveRoot(uint64_t address);
+    // Likewise memory off the heap.
     void AddBlock(jobject owner, uint64_t address, uint64_t bytes);
     void RemoveBlock(uint64_t address);
+    // Logs all of them again, once the classes have been announced.
+    void AnnounceVmReferences(const Birthplace& birthplace);
 
     uint32_t SiteOf(jobject object, ClassInfo& type, const Birthplace& birthplace);
 
@@ -98,6 +128,9 @@ class Heap {
     void ForEachStatic(jclass type, const ClassInfo& info, SlotVisitor visit) const;
 
    private:
+    void Pin(Hash owner, size_t declared_slots, jobject value);
+    void LogBlock(const Block& block, Hash owner);
+
     struct Unscanned {
       jobject object;
       Hash hash;
@@ -136,7 +169,10 @@ class Heap {
   Handle next_handle_ = kFirstMixed;
   absl::flat_hash_map<std::tuple<uint32_t, uint32_t, Origin>, uint32_t> sites_;
   absl::flat_hash_map<Hash, uint32_t> added_slots_;
-  absl::flat_hash_map<uint64_t, uint32_t> blocks_;  // By address.
+  std::atomic<uint32_t> recording_ = 0;
+  std::vector<Pinned> pins_;
+  absl::flat_hash_map<uint64_t, jweak> roots_;  // By address, as are the blocks.
+  absl::flat_hash_map<uint64_t, Block> blocks_;
   uint32_t block_count_ = 0;
 };
 

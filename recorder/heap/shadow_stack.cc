@@ -28,7 +28,11 @@ ShadowStack::~ShadowStack() {
   FreePages(state_.stack_slots - 1, kStackBytes);
 }
 
-ShadowStack* ShadowStack::Current() { return attached_stack; }
+ShadowStack* ShadowStack::Current() {
+  const bool is_known =
+      attached_stack != nullptr && attached_stack->state_.inherited != kUnreadStack;
+  return is_known ? attached_stack : nullptr;
+}
 
 void ShadowStack::Attach(jweak thread, jfieldID depth, jfieldID line) {
   thread_ = thread;
@@ -69,11 +73,25 @@ void ShadowStack::Truncate(JNIEnv* jni, uint32_t depth) const {
 
 void ShadowStack::Swap(JNIEnv* jni, Parked& other) const {
   uint32_t* const first = state_.stack_slots + 1;
-  Parked own = {{first, first + top(jni).depth}, state_.logged_depth};
+  Parked own = {{first, first + top(jni).depth}, state_.logged_depth, state_.inherited};
   std::ranges::copy(other.slots, first);
   SetDepth(jni, other.slots.size());
   state_.logged_depth = other.logged_depth;
+  state_.inherited = other.inherited;
   other = std::move(own);
+}
+
+void ShadowStack::Inherit(JNIEnv* jni, std::span<const uint32_t> call_sites) const {
+  const uint32_t depth = std::min<size_t>(call_sites.size(), kMaxStackDepth);
+  for (uint32_t i = 0; i < depth; ++i) state_.stack_slots[i + 1] = call_sites[i] | kMarkedSlot;
+  SetDepth(jni, depth);
+  jni->SetIntField(thread_, line_, 0);
+  state_.inherited = static_cast<int32_t>(depth);
+}
+
+void ShadowStack::CorrectInheritedLine(std::span<const uint32_t> call_sites) const {
+  const uint32_t slot = std::exchange(state_.inherited, 0);
+  if (slot <= call_sites.size()) state_.stack_slots[slot] = call_sites[slot - 1] | kMarkedSlot;
 }
 
 // QtrProbe.logChangedCallers does the same.

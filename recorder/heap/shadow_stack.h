@@ -4,6 +4,10 @@
 // The line of each call goes into a field of the thread, and from there into the slot, marked, once
 // a callee takes the next one or allocates. A birth logs only the slots that have changed since the
 // last one: those from the top down to the first that is not marked.
+//
+// Frames that are older than the recording took no slot. The thread's first birth or call reads
+// them from the real stack, and each then gives back one slot as it ends. The innermost may not be
+// at a call just then, so its line is read again when it is first logged.
 #pragma once
 
 #include <cstdint>
@@ -27,6 +31,7 @@ class ShadowStack {
   struct Parked {
     std::vector<uint32_t> slots;
     uint32_t logged_depth = 0;
+    int32_t inherited = 0;
   };
 
   // Throws std::bad_alloc.
@@ -35,7 +40,8 @@ class ShadowStack {
   ShadowStack(const ShadowStack&) = delete;
   ShadowStack& operator=(const ShadowStack&) = delete;
 
-  // The calling thread's, once it is attached. Null if stacks are not recorded.
+  // The calling thread's, once it is attached. Null if stacks are not recorded, or it has yet to
+  // inherit its frames.
   static ShadowStack* Current();
   void Attach(jweak thread, jfieldID depth, jfieldID line);
 
@@ -45,6 +51,10 @@ class ShadowStack {
   void Restore(JNIEnv* jni, Top earlier) const;
   void Truncate(JNIEnv* jni, uint32_t depth) const;
   void Swap(JNIEnv* jni, Parked& other) const;
+
+  // Both take the call sites of the real stack, outermost first.
+  void Inherit(JNIEnv* jni, std::span<const uint32_t> call_sites) const;
+  void CorrectInheritedLine(std::span<const uint32_t> call_sites) const;
 
   // Before a birth: logs its callers, which are all but the top `skipped` slots.
   void LogCallers(JNIEnv* jni, uint32_t skipped) const;

@@ -17,7 +17,7 @@ void Announce(jvmtiEnv* jvmti, JNIEnv* jni, Threads& threads, jclass type, Asked
     const bool was_known = session.log().cursor() == cursor;
     const ClassInfo& info = session.AnnounceClass(type);
     if (was_known && asked.hash != 0 && asked.hash != info.loader && !info.is_permanent) {
-      session.Pin(asked.hash, *asked.type, info.hash);
+      session.LogPin(asked.hash, asked.type->slots.size(), info.hash);
     }
   });
 }

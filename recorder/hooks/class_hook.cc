@@ -43,7 +43,7 @@ void JNICALL ClassHook::OnClassFileLoad(jvmtiEnv* jvmti, JNIEnv* jni, jclass /*r
         loader == nullptr && name != nullptr && name == instrument::kProbeClass;
     const auto rewritten =
         is_probe_class
-            ? hook.probe_class_
+            ? hook.probe_class_()
             : hook.Rewrite(jvmti, jni, loader,
                            {{reinterpret_cast<const char*>(bytes), static_cast<size_t>(length)},
                             name == nullptr ? "a class without a name" : name});

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
@@ -16,7 +17,7 @@ namespace qtrtrace::agent {
 class ClassHook {
  public:
   ClassHook(JavaVM* java_vm, Guard& guard, const instrument::ClassRewriter& rewriter,
-            CodeStore& code, std::string probe_class)
+            CodeStore& code, std::function<std::string()> probe_class)
       : java_vm_(java_vm),
         guard_(guard),
         rewriter_(rewriter),
@@ -30,9 +31,6 @@ class ClassHook {
   // Agents see a class in the order of their environments. This takes a new one, so that the code
   // that an agent loaded in the meantime adds gets its probes too.
   void MoveLast();
-
-  // Whatever other agents make of it, the JVM gets these bytes.
-  const std::string& probe_class() const { return probe_class_; }
 
   // Fills in what `input` says of the loader. Returns nothing if the class stays as it is.
   std::optional<std::string> Rewrite(jvmtiEnv* jvmti, JNIEnv* jni, jobject loader,
@@ -48,7 +46,8 @@ class ClassHook {
   Guard& guard_;
   const instrument::ClassRewriter rewriter_;
   CodeStore& code_;
-  const std::string probe_class_;
+  // Whatever other agents make of it, the JVM gets these bytes.
+  const std::function<std::string()> probe_class_;
   std::atomic<jvmtiEnv*> environment_ = nullptr;  // The others that it was installed in are idle.
 };
 

@@ -125,7 +125,13 @@ void StoreAndLog(JNIEnv* jni, jobject holder, uint32_t index, Store store, Log l
       thread.log().Publish();
     });
   });
-  if (!is_stored) store();
+  if (is_stored) return;
+  store();
+  // A recording may have read the slot in the meantime.
+  ForProgram(jni, [&](ThreadContext& /*thread*/) {
+    Heap::Session session = installed.threads->OpenSession(jni);
+    if (jni->ExceptionCheck() == 0) log(session);
+  });
 }
 
 void JNICALL SetObjectField(JNIEnv* jni, jobject holder, jfieldID id, jobject value) {
@@ -141,7 +147,7 @@ void JNICALL SetObjectField(JNIEnv* jni, jobject holder, jfieldID id, jobject va
 void JNICALL SetStaticObjectField(JNIEnv* jni, jclass type, jfieldID id, jobject value) {
   const auto store = [&] { original->SetStaticObjectField(jni, type, id, value); };
   jclass declarer = nullptr;
-  if (!IsProgramCall() ||
+  if (AgentCalls::AreUnderWay() ||
       installed.jvmti->GetFieldDeclaringClass(type, id, &declarer) != JVMTI_ERROR_NONE) {
     return store();
   }
@@ -164,23 +170,34 @@ void JNICALL SetObjectArrayElement(JNIEnv* jni, jobjectArray array, jsize index,
       jni, array, index, [&] { original->SetObjectArrayElement(jni, array, index, value); }, log);
 }
 
-void LogRoot(JNIEnv* jni, EventKind kind, jobject object, RootKind root_kind = RootKind::kJni) {
+void LogMonitor(JNIEnv* jni, EventKind kind, jobject object) {
   if (object == nullptr) return;
   ForProgram(jni, [&](ThreadContext& thread) {
     Heap::Session session = installed.threads->OpenSession(jni);
-    thread.log().Log(kind, static_cast<uint32_t>(root_kind), {session.Announce(object)});
+    thread.log().Log(kind, static_cast<uint32_t>(RootKind::kMonitor), {session.Announce(object)});
     thread.log().Publish();
+  });
+}
+
+// These are followed while the agent is paused too.
+template <typename Change>
+void ChangeRoots(JNIEnv* jni, jobject global, Change change) {
+  if (global == nullptr || AgentCalls::AreUnderWay() || !installed.guard->is_ready()) return;
+  installed.guard->Run([&] {
+    Heap::Session session = installed.threads->OpenSession(jni);
+    change(session, reinterpret_cast<uintptr_t>(global));
   });
 }
 
 jobject JNICALL NewGlobalRef(JNIEnv* jni, jobject object) {
   jobject global = original->NewGlobalRef(jni, object);
-  LogRoot(jni, EventKind::kRoot, global);
+  ChangeRoots(jni, global,
+              [&](Heap::Session& session, uint64_t key) { session.AddRoot(key, global); });
   return global;
 }
 
 void JNICALL DeleteGlobalRef(JNIEnv* jni, jobject global) {
-  LogRoot(jni, EventKind::kUnroot, global);
+  ChangeRoots(jni, global, [](Heap::Session& session, uint64_t key) { session.RemoveRoot(key); });
   original->DeleteGlobalRef(jni, global);
 }
 
@@ -188,12 +205,12 @@ jint JNICALL MonitorEnter(JNIEnv* jni, jobject object) {
   const jint status = original->MonitorEnter(jni, object);
   if (status != JNI_OK) return status;
   ForProgram(jni, [](ThreadContext& thread) { thread.log().RaiseEpoch(); });
-  LogRoot(jni, EventKind::kRoot, object, RootKind::kMonitor);
+  LogMonitor(jni, EventKind::kRoot, object);
   return status;
 }
 
 jint JNICALL MonitorExit(JNIEnv* jni, jobject object) {
-  LogRoot(jni, EventKind::kUnroot, object, RootKind::kMonitor);
+  LogMonitor(jni, EventKind::kUnroot, object);
   return original->MonitorExit(jni, object);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <utility>
 
 #include "recorder/hotspot/heap_gauge.h"
 #include "recorder/log/definition_queue.h"
@@ -21,10 +22,12 @@ class PauseLog {
 
   void Start() {
     current_ = {.start_nanos = clock_.NanosSinceStart()};
+    is_under_way_ = true;
     Gauge().Start(current_);
   }
 
   void Finish() {
+    if (!std::exchange(is_under_way_, false)) return;  // It began before the recording.
     current_.duration_nanos = clock_.NanosSinceStart() - current_.start_nanos;
     Gauge().Finish(current_);
     const uint32_t pause = definitions_.Add(current_);
@@ -42,6 +45,7 @@ class PauseLog {
   DefinitionQueue& definitions_;
   std::optional<HeapGauge> gauge_;
   Pause current_;
+  bool is_under_way_ = false;
 };
 
 }  // namespace qtrtrace::agent

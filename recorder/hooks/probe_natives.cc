@@ -10,6 +10,8 @@ namespace {
 
 using instrument::Location;
 
+constexpr jint kInterruptedFrame = 3;  // Below a slow path, its probe and the upcall.
+
 ThreadLog& AttachedLog() { return Threads::Attached().log(); }
 
 uint32_t StoreOp(const FieldInfo* field, uint32_t first_slot = 0) {
@@ -71,6 +73,37 @@ struct SlowPaths : ProbeParts {
     return reinterpret_cast<jlong>(&Threads::Attached().probe_state());
   }
 
+  jboolean Join(JNIEnv* jni, jobject thread) const {
+    while (tables.recording != 0) {
+      if (threads.Join(jni, thread)) return JNI_TRUE;
+    }
+    return JNI_FALSE;
+  }
+
+  void ReachStartingPoint(JNIEnv* jni) const {
+    if (tables.awaits_start.exchange(0) != 0) start_recording(jni);
+  }
+
+  // Asking about a virtual thread's frames can hang while it is being mounted. It then allocates
+  // only in upcalls.
+  bool CanReadStack(const ThreadContext& thread) const {
+    return !thread.runs_virtual_thread() || !upcalls.IsInterrupted(thread);
+  }
+
+  jboolean InheritStack(JNIEnv* jni, jint skipped) const {
+    const ThreadContext& thread = Threads::Attached();
+    if (!CanReadStack(thread)) return JNI_FALSE;
+    std::vector<uint32_t> call_sites = frames.ReadSlots(jni);
+    call_sites.resize(call_sites.size() - std::min<size_t>(skipped, call_sites.size()));
+    thread.stack()->Inherit(jni, call_sites);
+    return JNI_TRUE;
+  }
+
+  void ReadInheritedLine(JNIEnv* jni) const {
+    const ThreadContext& thread = Threads::Attached();
+    if (CanReadStack(thread)) thread.stack()->CorrectInheritedLine(frames.ReadSlots(jni));
+  }
+
   jlong Refill(JNIEnv* /*jni*/) const {
     // The probe writes there whatever has happened.
     const uint32_t* room = guard.Run([] { return AttachedLog().Refill(); });
@@ -105,14 +138,11 @@ struct SlowPaths : ProbeParts {
     threads.Switch(jni, thread < 0 ? std::nullopt : std::optional<uint32_t>(thread));
   }
 
-  jint StartVirtualThread(JNIEnv* jni, jobject thread) const {
-    return static_cast<jint>(threads.StartVirtual(jni, thread));
-  }
+  void StartVirtualThread(JNIEnv* jni, jobject thread) const { threads.StartVirtual(jni, thread); }
 
   void EndVirtualThread(JNIEnv* jni, jobject thread) const { threads.EndVirtual(jni, thread); }
 
   void BeginUpcall(JNIEnv* jni, jint why) const {
-    constexpr jint kInterruptedFrame = 3;  // Below this method, its probe and the upcall.
     const auto upcall = static_cast<instrument::Upcall>(why);
     const ThreadContext& thread = threads.Current(jni);
     upcalls.Begin(jni, thread,
@@ -125,7 +155,15 @@ struct SlowPaths : ProbeParts {
     frames.ShowInterrupted(jni, kInterruptedFrame, 2);
   }
 
-  void EndUpcall(JNIEnv* jni) const { upcalls.End(jni, threads.Current(jni)); }
+  void EndUpcall(JNIEnv* jni) const {
+    ThreadContext& thread = threads.Current(jni);
+    jvmtiFrameInfo frame = {};
+    if (!upcalls.End(jni, thread) && !thread.runs_virtual_thread() &&
+        !ReadOwnStack(jvmti, jni, kInterruptedFrame, {&frame, 1}).empty() &&
+        IsAtStore(jvmti, frame)) {
+      catalog.Add(Gap{"one store", "it was loading a class as the recording began"});
+    }
+  }
 
   jlong ClaimSite(JNIEnv* jni, jobject object) const {
     const ThreadContext& thread = Threads::Attached();
@@ -235,13 +273,13 @@ struct SlowPaths : ProbeParts {
       const Hash constant =
           session.Announce(value, {static_cast<uint32_t>(location), Origin::kAllocated});
       const ClassInfo* holder = NamedClass(session, owner, catalog.location(location));
-      if (holder != nullptr && constant != 0) session.PinToClass(*holder, constant);
+      if (holder != nullptr && constant != 0) session.PinToClass(*holder, value);
     });
     Resolve(location, 1, 0);
   }
 
   static void Pin(Heap::Session& session, jobject owner, jobject value) {
-    if (owner != nullptr) session.Pin(owner, session.Announce(value));
+    if (owner != nullptr) session.Pin(owner, value);
   }
 
   // A soft referent is cleared by now. One that awaits finalization is not.
@@ -266,7 +304,7 @@ struct SlowPaths : ProbeParts {
 
   void ReportGap(Heap::Session& /*session*/, jint location) const {
     if (tables.locations[location].exchange(1) == 0) {
-      catalog.Add(*catalog.location(location).gap);
+      catalog.AddLasting(*catalog.location(location).gap);
     }
   }
 
@@ -327,6 +365,10 @@ void RegisterProbeNatives(JNIEnv* jni, const ProbeParts& parts) {
 #define O "Ljava/lang/Object;"
   const JNINativeMethod methods[] = {
       Bound("attach", "()J", Native<&SlowPaths::Attach>()),
+      Bound("join", "(" O ")Z", Native<&SlowPaths::Join>()),
+      Bound("reachStartingPoint", "()V", Native<&SlowPaths::ReachStartingPoint>()),
+      Bound("inheritStack", "(I)Z", Native<&SlowPaths::InheritStack>()),
+      Bound("readInheritedLine", "()V", Native<&SlowPaths::ReadInheritedLine>()),
       Bound("refill", "()J", Native<&SlowPaths::Refill>()),
       Bound("hashOfLocked", "(" O ")I", Native<&SlowPaths::HashOfLocked>()),
       Bound("raiseEpoch", "()V", Native<&SlowPaths::RaiseEpoch>()),
@@ -334,7 +376,7 @@ void RegisterProbeNatives(JNIEnv* jni, const ProbeParts& parts) {
       Bound("share", "(I)V", Native<&SlowPaths::Share>()),
       Bound("awaitStoreLock", "(J)V", Native<&SlowPaths::AwaitStoreLock>()),
       Bound("switchThread", "(I)V", Native<&SlowPaths::SwitchThread>()),
-      Bound("startVirtualThread", "(" O ")I", Native<&SlowPaths::StartVirtualThread>()),
+      Bound("startVirtualThread", "(" O ")V", Native<&SlowPaths::StartVirtualThread>()),
       Bound("endVirtualThread", "(" O ")V", Native<&SlowPaths::EndVirtualThread>()),
       Bound("lastSlot", "()I", Native<&SlowPaths::LastSlot>()),
       Bound("dropFailedConstructors", "()V", Native<&SlowPaths::DropFailedConstructors>()),

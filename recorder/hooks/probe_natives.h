@@ -1,6 +1,8 @@
 // The slow paths of the probes.
 #pragma once
 
+#include <functional>
+
 #include "recorder/heap/sites.h"
 #include "recorder/instrument/effects/class_index.h"
 #include "recorder/log/guard.h"
@@ -22,6 +24,7 @@ struct ProbeParts {
   StoreOrder& stores;
   Threads& threads;
   Upcalls& upcalls;
+  std::function<void(JNIEnv*)> start_recording;
 };
 
 // Call it once. From JDK 9, HotSpot prints a warning unless the two topmost Java frames are the

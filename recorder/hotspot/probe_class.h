@@ -7,7 +7,9 @@
 
 namespace qtrtrace::agent {
 
+enum class ProbeForm : uint8_t { kRecording, kPaused };
+
 // The bytes of QtrProbe.class, fitted to this JDK and to this process's addresses.
-std::string LinkProbeClass(const VmSettings& vm, ProbeConstants constants);
+std::string LinkProbeClass(const VmSettings& vm, ProbeConstants constants, ProbeForm form);
 
 }  // namespace qtrtrace::agent

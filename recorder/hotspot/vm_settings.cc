@@ -35,8 +35,6 @@ constexpr const char* kFlagsTurnedOff[] = {
     "ExitOnOutOfMemoryError",
     // Probes make methods longer.
     "DontCompileHugeMethods",
-    // Every object escapes into a probe.
-    "DoEscapeAnalysis",
 };
 
 // Probes multiply what C2 has to compile, and bound what inlining can gain.
@@ -157,10 +155,23 @@ VmSettings VmSettings::Apply(jvmtiEnv* jvmti, const VmStructs& structs) {
   TurnOffSharing(structs, flags);
   flags.Set("hashCode", kSequentialHashes);
   for (const char* name : kFlagsTurnedOff) flags.TurnOff(name);
-  for (const auto& [name, limit] : kInliningLimits)
-    flags.Set(name, std::min(limit, flags.Get(name, limit)));
+  if (flags.Get("DoEscapeAnalysis", false))
+    settings.escape_analysis = flags.Find<bool>("DoEscapeAnalysis");
+  flags.TurnOff("DoEscapeAnalysis");  // Every object escapes into a probe.
+  for (const auto& [name, limit] : kInliningLimits) {
+    auto* value = flags.Find<int32_t>(name);
+    if (value == nullptr) continue;
+    settings.inlining_limits.push_back({value, std::min(limit, *value), *value});
+    flags.Set(name, std::min(limit, *value));
+  }
   flags.AddToList("DisableIntrinsic", kAllocatingIntrinsics);
   return settings;
+}
+
+void VmSettings::TuneCompilers(bool is_paused) const {
+  if (escape_analysis != nullptr) *escape_analysis = is_paused;
+  for (const Limit& limit : inlining_limits)
+    *limit.value = is_paused ? limit.paused : limit.recording;
 }
 
 // Through the native half of jcmd's MBean, which loads no class and runs no Java code.

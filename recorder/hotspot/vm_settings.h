@@ -14,6 +14,9 @@ struct VmSettings {
   // Call while the agent is being loaded. Throws if the JVM is not supported.
   static VmSettings Apply(jvmtiEnv* jvmti, const VmStructs& structs);
 
+  // Affects what is compiled from now on. At first they are tuned for recording.
+  void TuneCompilers(bool is_paused) const;
+
   std::string_view unsafe_class() const {
     return jdk == 8 ? "sun/misc/Unsafe" : "jdk/internal/misc/Unsafe";
   }
@@ -27,6 +30,14 @@ struct VmSettings {
   uint32_t object_alignment = 8;
   uint32_t reference_size = 4;
   int64_t thread_stack_bytes = 0;
+
+  struct Limit {
+    int32_t* value;
+    int32_t recording;
+    int32_t paused;
+  };
+  std::vector<Limit> inlining_limits;
+  bool* escape_analysis = nullptr;  // Null if the user has turned it off.
 };
 
 // From JDK 11, HotSpot prints a line whenever it tells an agent that memory has run out. This turns

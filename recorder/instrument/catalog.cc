@@ -9,16 +9,16 @@ namespace qtrtrace::instrument {
 uint32_t Catalog::Add(Method method) {
   method.code_source = CodeSourceOf(method.class_name);
   const std::lock_guard lock(mutex_);
-  if (method_count_ == kMaxLocations) throw classfile::LimitError("too many methods in one run");
-  new_methods_.push_back(std::move(method));
-  return method_count_++;
+  if (methods_.size() == kMaxLocations) throw classfile::LimitError("too many methods in one run");
+  methods_.push_back(std::move(method));
+  return methods_.size() - 1;
 }
 
 uint32_t Catalog::Add(CallSite call_site, bool is_super_call) {
   const std::lock_guard lock(mutex_);
   if (is_super_call_.size() == kMaxLocations)
     throw classfile::LimitError("too many calls in one run");
-  new_call_sites_.push_back(call_site);
+  call_sites_.push_back(call_site);
   is_super_call_.push_back(is_super_call);
   return is_super_call_.size() - 1;
 }
@@ -33,6 +33,26 @@ uint32_t Catalog::Add(Location location) {
 void Catalog::Add(Gap gap) {
   const std::lock_guard lock(mutex_);
   new_gaps_.push_back(std::move(gap));
+}
+
+void Catalog::AddLasting(Gap gap) {
+  const std::lock_guard lock(mutex_);
+  new_gaps_.push_back(lasting_gaps_.emplace_back(std::move(gap)));
+}
+
+uint32_t Catalog::Add(const qtrtrace::Label& label) {
+  const std::lock_guard lock(mutex_);
+  if (labels_.size() == kMaxLocations)
+    throw classfile::LimitError("too many names of spans and marks");
+  const auto [found, is_new] =
+      label_indexes_.try_emplace({label.name, label.covers_all_threads}, labels_.size());
+  if (is_new) labels_.push_back(label);
+  return found->second;
+}
+
+uint32_t Catalog::location_count() const {
+  const std::lock_guard lock(mutex_);
+  return locations_.size();
 }
 
 const Location& Catalog::location(uint32_t index) const {
@@ -58,9 +78,19 @@ std::string Catalog::CodeSourceOf(const std::string& class_name) const {
 
 void Catalog::Drain(Definitions& into) {
   const std::lock_guard lock(mutex_);
-  into.methods = std::exchange(new_methods_, {});
-  into.call_sites = std::exchange(new_call_sites_, {});
+  const auto copy_new = [](const auto& all, uint32_t& drained, auto& copies) {
+    copies.assign(all.begin() + std::exchange(drained, all.size()), all.end());
+  };
+  copy_new(methods_, drained_.methods, into.methods);
+  copy_new(call_sites_, drained_.call_sites, into.call_sites);
+  copy_new(labels_, drained_.labels, into.labels);
   into.gaps = std::exchange(new_gaps_, {});
+}
+
+void Catalog::Rewind() {
+  const std::lock_guard lock(mutex_);
+  drained_ = {};
+  new_gaps_ = lasting_gaps_;
 }
 
 }  // namespace qtrtrace::instrument

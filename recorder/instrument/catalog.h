@@ -36,26 +36,34 @@ class Catalog {
   // These throw classfile::LimitError past kMaxLocations.
   uint32_t Add(Method method);  // Fills in its code source.
   uint32_t Add(CallSite call_site, bool is_super_call = false);
-  uint32_t Add(Location location);  // Never 0.
+  uint32_t Add(Location location);   // Never 0.
+  uint32_t Add(const qtrtrace::Label& label);  // The same for the same label.
   void Add(Gap gap);
+  void AddLasting(Gap gap);  // Later traces have it too.
 
   const Location& location(uint32_t index) const;
+  uint32_t location_count() const;
   bool IsSuperCall(uint32_t call_site) const;
 
   // For the class of this name that is about to be defined. Names are dotted.
   void SetCodeSource(const std::string& class_name, std::string url);
   std::string CodeSourceOf(const std::string& class_name) const;  // Or empty.
 
-  // Moves out the methods, call sites and gaps added since the last call.
+  // Gives the methods, call sites, labels and gaps added since the last call.
   void Drain(Definitions& into);
+  // For a new trace, which needs them all again.
+  void Rewind();
 
  private:
   mutable std::mutex mutex_;
   std::deque<Location> locations_ = std::deque<Location>(1);
-  uint32_t method_count_ = 0;
-  std::vector<Method> new_methods_;
+  std::deque<Method> methods_;
+  std::vector<CallSite> call_sites_;
   std::vector<bool> is_super_call_;  // By call site.
-  std::vector<CallSite> new_call_sites_;
+  std::vector<qtrtrace::Label> labels_;
+  absl::flat_hash_map<std::pair<std::string, bool>, uint32_t> label_indexes_;
+  DefinitionCounts drained_;
+  std::vector<Gap> lasting_gaps_;
   std::vector<Gap> new_gaps_;
   std::set<std::string> urls_;
   absl::flat_hash_map<std::string, const std::string*> code_sources_;

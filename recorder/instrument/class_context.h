@@ -8,6 +8,7 @@
 #include "recorder/instrument/assembler.h"
 #include "recorder/instrument/catalog.h"
 #include "recorder/instrument/effects/effects.h"
+#include "recorder/instrument/plan/method_patterns.h"
 
 namespace qtrtrace::instrument {
 
@@ -37,6 +38,8 @@ struct ClassContext {
   bool has_stacks = false;  // The recording.
   bool is_listed = false;   // Stacks show its frames.
   bool is_unloadable = false;
+  MethodPatterns* spans = nullptr;
+  MethodPatterns* starting_points = nullptr;
   absl::flat_hash_map<uint32_t, uint32_t> field_locations;  // By constant.
 };
 

@@ -69,6 +69,10 @@ std::optional<std::string> ClassRewriter::Rewrite(const Input& input, MethodVisi
     // A lambda's class lasts as long as its loader.
     const bool is_weak = input.is_hidden && file.name().find("$$Lambda") == std::string_view::npos;
     context.is_unloadable = (input.has_mortal_loader || is_weak) && !IsJdkClass(file.name());
+    if (!input.is_hidden) {
+      context.spans = options_.spans;
+      context.starting_points = options_.starting_points;
+    }
     for (Member& method : file.methods) {
       classfile::Attribute* attribute = file.Find(method.attributes, "Code");
       if (attribute == nullptr) continue;
@@ -80,14 +84,15 @@ std::optional<std::string> ClassRewriter::Rewrite(const Input& input, MethodVisi
             file, MethodBody(file, method, std::move(code), effects), context, *attribute);
         visit({file, method, attribute->bytes, listing});
       } catch (const FormatError& error) {
-        catalog_.Add(MethodGap(file, method, std::string("it has no probes: ") + error.what()));
+        catalog_.AddLasting(
+            MethodGap(file, method, std::string("it has no probes: ") + error.what()));
       }
     }
     if (!input.is_hidden) index_.Add(file.name(), std::move(facts));
     return file.Encode();
   } catch (const FormatError& error) {
-    catalog_.Add(Gap{DottedClassName(input.name),
-                     std::string("the class is not recorded: ") + error.what()});
+    catalog_.AddLasting(Gap{DottedClassName(input.name),
+                            std::string("the class is not recorded: ") + error.what()});
     return std::nullopt;
   }
 }

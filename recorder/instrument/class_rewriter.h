@@ -10,6 +10,7 @@
 #include "recorder/classfile/class_file.h"
 #include "recorder/instrument/catalog.h"
 #include "recorder/instrument/effects/class_index.h"
+#include "recorder/instrument/plan/method_patterns.h"
 
 namespace qtrtrace::instrument {
 
@@ -35,6 +36,8 @@ class ClassRewriter {
     // The class whose native methods do the JDK's unsafe accesses.
     std::string_view unsafe_class = "jdk/internal/misc/Unsafe";
     bool has_stacks = true;
+    MethodPatterns* spans = nullptr;
+    MethodPatterns* starting_points = nullptr;
   };
 
   struct Input {

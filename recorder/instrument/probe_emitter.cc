@@ -28,6 +28,16 @@ Upcall WatchedUpcall(const MethodBody& body, const ClassContext& context, Fideli
   return matters && FollowsFrames(fidelity) ? upcall : Upcall::kNone;
 }
 
+std::string FullName(const MethodBody& body) {
+  return DottedClassName(body.file.name()) + "." + CleanUtf8(body.name);
+}
+
+// No handler sees a constructor fail in its superclass's, and a bridge only hands the call on.
+bool IsChosen(MethodPatterns* patterns, const MethodBody& body) {
+  return patterns != nullptr && !patterns->empty() && !body.is_constructor &&
+         !body.member.Is(kAccBridge) && patterns->Match(FullName(body));
+}
+
 // Whether the method runs straight through without an event, so that one probe can log it all.
 bool IsLeaf(const MethodBody& body) {
   const LocalSet arguments = body.ReferenceArguments();
@@ -61,12 +71,15 @@ ProbeEmitter::ProbeEmitter(const MethodBody& body, const OperandStack& stack, Cl
              IsTimed(body.file, body.member)),
       locks_(body.is_synchronized() && fidelity != Fidelity::kNone),
       upcall_(WatchedUpcall(body, context, fidelity)),
+      span_(FollowsFrames(fidelity) && IsChosen(context.spans, body)
+                ? context.catalog.Add(qtrtrace::Label{FullName(body)})
+                : kNoIndex),
       frame_(body, stack,
              {.is_listed = context.is_listed && FollowsFrames(fidelity),
               .notes_lines = fidelity < Fidelity::kTables,
               .is_unloadable = context.is_unloadable && FollowsFrames(fidelity)}),
-      is_leaf_(timed_ && upcall_ == Upcall::kNone && context.detail == Detail::kCalls &&
-               IsLeaf(body)),
+      is_leaf_(timed_ && span_ == kNoIndex && upcall_ == Upcall::kNone &&
+               context.detail == Detail::kCalls && IsLeaf(body)),
       depth_local_(stack.local_count()),
       class_local_(depth_local_ + (frame_.has_slot() ? 1 : 0)),
       first_scratch_local_(class_local_ + (frame_.holds_class() ? 1 : 0)),
@@ -88,6 +101,8 @@ void ProbeEmitter::Entry() {
     out_.Local(kAload, 0);
     out_.Local(kAstore, body_.receiver_local);
   }
+  if (IsChosen(context_.starting_points, body_)) out_.Call(Probe::kStartingPoint);
+  if (span_ != kNoIndex) out_.Call(Probe::kBeginSpan, span_);
   if (const char* loss = Loss(fidelity_, context_.detail)) {
     auto gap = std::make_unique<Gap>(MethodGap(body_.file, body_.member, loss));
     out_.Call(Probe::kIncomplete, context_.catalog.Add(Location{.gap = std::move(gap)}));
@@ -160,7 +175,7 @@ void ProbeEmitter::Return(uint32_t i, LocalSet released) {
   out_.Release(released);
   if (hands_on) returns_result ? out_.Emit({kDup}) : out_.Local(kAload, handed_on);
   if (timed_) out_.Call(hands_on ? Probe::kExitWith : Probe::kExit, MethodIndex());
-  Leave();
+  Leave(returns_result);
   if (body_.name == "<clinit>") Initialized();
 }
 
@@ -201,12 +216,16 @@ void ProbeEmitter::Unwind() {
     out_.Emit({kDup});
     out_.Call(Probe::kUnwind, MethodIndex());
   }
-  Leave();
+  Leave(/*has_outcome=*/true);
   if (body_.defers_statics) Initialized();
 }
 
-void ProbeEmitter::Leave() {
+void ProbeEmitter::Leave(bool has_outcome) {
   if (locks_) Monitor();
+  if (span_ != kNoIndex) {
+    out_.Emit({has_outcome ? kDup : kAconstNull});
+    out_.Call(Probe::kEndSpan, span_);
+  }
   if (frame_.has_slot()) {
     out_.Local(kIload, depth_local_);
     out_.Call(Probe::kSetDepth);

@@ -27,7 +27,7 @@ class ProbeEmitter {
   // Whether an exception that leaves the method needs a probe even if nothing is held.
   bool watches_unwinding() const {
     return timed_ || locks_ || upcall_ != Upcall::kNone || body_.defers_statics ||
-           frame_.has_slot() || frame_.holds_class();
+           frame_.has_slot() || frame_.holds_class() || span_ != kNoIndex;
   }
   bool Watches(const classfile::Handler& handler) const;  // Likewise.
   bool has_slot() const { return frame_.has_slot(); }
@@ -53,7 +53,7 @@ class ProbeEmitter {
   void Initialized();
   void Enter();
   void Leaf(const classfile::LocalSet& released, bool hands_on);
-  void Leave();
+  void Leave(bool has_outcome);  // A result or an exception, on the stack.
   void NoteArrayLength(uint32_t i);
   void AllocateMemory(const classfile::Instruction& instruction);
   void Monitor();
@@ -81,6 +81,7 @@ class ProbeEmitter {
   const bool timed_;
   const bool locks_;
   const Upcall upcall_;
+  const uint32_t span_;  // The label of its calls, or kNoIndex.
   const FramePlan frame_;
   const bool is_leaf_;
   const uint32_t depth_local_;  // Of the shadow stack, on entry.

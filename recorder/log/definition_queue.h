@@ -23,6 +23,13 @@ class DefinitionQueue {
     queued_.run = std::move(run);
   }
 
+  // For a new trace.
+  void Clear() {
+    const std::lock_guard lock(mutex_);
+    queued_ = {};
+    counts_ = {};
+  }
+
   Definitions Drain() {
     const std::lock_guard lock(mutex_);
     return std::exchange(queued_, {});

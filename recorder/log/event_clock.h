@@ -23,7 +23,13 @@ class EventClock {
   uint64_t Raise() { return ++epoch_; }
 
   uint64_t NanosSinceStart() const {
-    return std::chrono::nanoseconds(std::chrono::steady_clock::now() - start_).count();
+    return std::chrono::nanoseconds(std::chrono::steady_clock::now() - start_.load()).count();
+  }
+  // Returns the time that it showed.
+  uint64_t Restart() {
+    const uint64_t nanos = NanosSinceStart();
+    start_ = std::chrono::steady_clock::now();
+    return nanos;
   }
 
   // Stops each thread at its next event. As stores are logged first, that freezes the heap graph,
@@ -42,7 +48,7 @@ class EventClock {
  private:
   std::atomic<uint64_t>& epoch_;
   std::atomic<bool> halted_ = false;
-  const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::atomic<std::chrono::steady_clock::time_point> start_ = std::chrono::steady_clock::now();
 };
 
 }  // namespace qtrtrace::agent

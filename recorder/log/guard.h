@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <exception>
+#include <mutex>
 #include <type_traits>
 
 #include "recorder/log/output.h"
@@ -13,8 +14,17 @@ class Guard {
  public:
   explicit Guard(Output& output) : output_(output) {}
 
-  void BeginRecording() { is_recording_ = true; }
-  bool is_recording() const { return is_recording_; }  // It stays true after a failure.
+  enum class Phase : uint8_t { kStarting, kPaused, kRecording };
+
+  void Enter(Phase phase) { phase_ = phase; }
+  bool is_ready() const { return phase_ != Phase::kStarting; }
+  bool is_recording() const { return phase_ == Phase::kRecording; }
+
+  // The first, if any. What the agent knows may be wrong after it, so no other trace can begin.
+  absl::Status failure() const {
+    const std::lock_guard lock(mutex_);
+    return failure_;
+  }
 
   // If `body` throws, the trace ends there and the program carries on.
   template <typename Body>
@@ -22,14 +32,22 @@ class Guard {
     try {
       return body();
     } catch (const std::exception& error) {
-      output_.Stop(absl::InternalError(error.what()));
+      Fail(absl::InternalError(error.what()));
       return std::invoke_result_t<Body>();
     }
   }
 
  private:
+  void Fail(const absl::Status& reason) {
+    output_.Stop(reason);
+    const std::lock_guard lock(mutex_);
+    failure_.Update(reason);
+  }
+
   Output& output_;
-  std::atomic<bool> is_recording_ = false;
+  std::atomic<Phase> phase_ = Phase::kStarting;
+  mutable std::mutex mutex_;
+  absl::Status failure_;
 };
 
 }  // namespace qtrtrace::agent

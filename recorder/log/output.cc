@@ -8,13 +8,27 @@
 
 namespace qtrtrace::agent {
 
-void Output::Begin(std::unique_ptr<TraceWriter> writer, bool has_stacks) {
-  writer_ = std::move(writer);
-  writer_->LimitSize(max_bytes_);
+Output::Output(uint64_t max_bytes, bool has_stacks, BlockPool& pool, OnStop on_stop)
+    : max_bytes_(max_bytes), pool_(pool), on_stop_(std::move(on_stop)) {
   constexpr unsigned kMaxEncoders = 8;
   const unsigned encoders = std::clamp(std::thread::hardware_concurrency(), 1U, kMaxEncoders);
   for (unsigned i = 0; i < encoders; ++i)
     StartBackgroundThread("qtr-encoder", [this, has_stacks] { Work(has_stacks); });
+}
+
+std::unique_lock<std::mutex> Output::AwaitIdle() {
+  std::unique_lock lock(mutex_);
+  written_.wait(lock, [this] { return queue_.empty() && written_count_ == taken_count_; });
+  return lock;
+}
+
+void Output::Begin(std::unique_ptr<TraceWriter> writer) {
+  const auto lock = AwaitIdle();
+  writer_ = std::move(writer);
+  writer_->LimitSize(max_bytes_);
+  bytes_written_ = 0;
+  earlier_words_ = words_written_.load();
+  stopped_ = false;
 }
 
 void Output::Add(Batch batch) {
@@ -24,8 +38,7 @@ void Output::Add(Batch batch) {
 }
 
 bool Output::Finish() {
-  std::unique_lock lock(mutex_);
-  written_.wait(lock, [this] { return queue_.empty() && written_count_ == taken_count_; });
+  const auto lock = AwaitIdle();
   if (stopped_.exchange(true)) return false;
   if (const absl::Status status = writer_->Finish(); !status.ok()) on_stop_(status);
   return true;
@@ -41,7 +54,8 @@ bool Output::IsNearlyFull() const {
   const auto bytes = static_cast<double>(bytes_written_);
 
   // Twice the rate so far, since a program's phases compress differently.
-  const double bytes_a_word = std::min(2 * (bytes + 1) / (words + 1), 1.0);
+  const double bytes_a_word =
+      std::min(2 * (bytes + 1) / (words - static_cast<double>(earlier_words_) + 1), 1.0);
   const double waiting = std::max(static_cast<double>(pool_.retired_words()) - words, 0.0);
   return bytes + waiting * bytes_a_word >= static_cast<double>(max_bytes_ - EndingBytes());
 }
@@ -78,6 +92,7 @@ void Output::Work(bool has_stacks) {
     attempt([&] {
       if (const absl::Status status = Write(batch, events); !status.ok()) Stop(status);
     });
+    for (const Block& block : batch.finished_blocks) words_written_ += block.size;
     pool_.Return(batch.finished_blocks);
 
     lock.lock();
@@ -112,7 +127,6 @@ absl::Status Output::Write(const Batch& batch, const absl::StatusOr<EncodedChunk
   QTR_RETURN_IF_ERROR(WriteSnapshot(batch, events->bytes.size()));
   if (!events->bytes.empty()) QTR_RETURN_IF_ERROR(writer_->Write(*events));
   bytes_written_ = writer_->bytes_written();
-  for (const Block& block : batch.finished_blocks) words_written_ += block.size;
   return absl::OkStatus();
 }
 

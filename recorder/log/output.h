@@ -32,14 +32,14 @@ struct Batch {
 // Encodes batches on several threads, and writes them in order. Thread-safe.
 class Output {
  public:
-  // Is called at most once, when writing has stopped early. Aborted means at the maximum size.
+  // Is called at most once a trace, when writing has stopped early. Aborted means at the maximum
+  // size.
   using OnStop = std::function<void(const absl::Status&)>;
 
-  Output(uint64_t max_bytes, BlockPool& pool, OnStop on_stop)
-      : max_bytes_(max_bytes), pool_(pool), on_stop_(std::move(on_stop)) {}
+  Output(uint64_t max_bytes, bool has_stacks, BlockPool& pool, OnStop on_stop);
 
-  // Until then, batches wait. Call it once, before Finish.
-  void Begin(std::unique_ptr<TraceWriter> writer, bool has_stacks);
+  // Begins a trace, while there is none. Between traces, batches are discarded.
+  void Begin(std::unique_ptr<TraceWriter> writer);
   void Add(Batch batch);
   // Writes what was added and marks the trace as complete. Later batches are discarded. Returns
   // false if the trace had ended already.
@@ -53,6 +53,7 @@ class Output {
 
  private:
   void Work(bool has_stacks);
+  std::unique_lock<std::mutex> AwaitIdle();
   uint64_t EndingBytes() const;
   absl::Status WriteSnapshot(const Batch& batch, uint64_t event_bytes);
   absl::Status Write(const Batch& batch, const absl::StatusOr<EncodedChunk>& events);
@@ -61,9 +62,10 @@ class Output {
   const uint64_t max_bytes_;
   BlockPool& pool_;
   const OnStop on_stop_;
-  std::atomic<bool> stopped_ = false;
+  std::atomic<bool> stopped_ = true;
   std::atomic<uint64_t> bytes_written_ = 0;
   std::atomic<uint64_t> words_written_ = 0;
+  std::atomic<uint64_t> earlier_words_ = 0;  // Those of them from before this trace.
 
   std::mutex mutex_;
   std::condition_variable added_;

@@ -10,6 +10,7 @@ namespace qtrtrace::agent {
 namespace {
 
 constexpr std::chrono::milliseconds kTickPeriod(2);
+constexpr std::chrono::milliseconds kIdlePeriod(10);
 constexpr uint64_t kMaxNanosBetweenRounds = 250'000'000;
 constexpr size_t kBatchWords = size_t{1} << 20;
 
@@ -30,6 +31,16 @@ void Sequencer::ForEachLog(absl::FunctionRef<void(ThreadLog&)> visit) {
   for (const auto& log : logs_) visit(*log);
 }
 
+void Sequencer::Begin(std::unique_ptr<TraceWriter> writer, absl::FunctionRef<void()> reset) {
+  const std::lock_guard lock(round_mutex_);
+  has_ended_ = true;
+  Round(UINT64_MAX, nullptr);
+  ticks_.clear();
+  reset();
+  output_.Begin(std::move(writer));
+  has_ended_ = false;
+}
+
 void Sequencer::Interpose(absl::FunctionRef<Batch(std::span<const StoreInFlight>)> make_batch,
                           bool is_last) {
   const std::lock_guard lock(round_mutex_);
@@ -44,7 +55,7 @@ void Sequencer::KeepTime() {
   uint64_t last_round_nanos = 0;
   uint64_t last_round_words = 0;
   while (true) {
-    std::this_thread::sleep_for(kTickPeriod);
+    std::this_thread::sleep_for(output_.stopped() ? kIdlePeriod : kTickPeriod);
     const std::lock_guard lock(round_mutex_);
     const uint64_t first_key = EventClock::SortKey(clock_.Raise(), /*is_owner=*/true);
     const uint64_t now = clock_.NanosSinceStart();
@@ -75,11 +86,8 @@ void Sequencer::Round(uint64_t last_key, std::vector<StoreInFlight>* in_flight) 
   StampTimes(segments);
 
   // Whatever these records refer to was defined before they were logged.
-  Batch batch = {.definitions = drain_definitions_()};
-  if (has_ended_) {
-    segments.clear();
-    batch.definitions.reset();
-  }
+  Batch batch = {.definitions = has_ended_ ? std::nullopt : drain_definitions_()};
+  if (has_ended_) segments.clear();
   size_t words_left = 0;
   for (const Segment& segment : segments) words_left += segment.words.size();
   const size_t share = words_left / (1 + words_left / (kBatchWords * 3 / 2));

@@ -27,8 +27,12 @@ class Sequencer {
   ThreadLog& AddLog(bool may_wait, std::shared_ptr<LogHead> head = std::make_shared<LogHead>());
   void ForEachLog(absl::FunctionRef<void(ThreadLog&)> visit);
 
+  // Discards all that has been logged, and sends what follows to a new trace. `reset` runs in
+  // between, while no definition is drained.
+  void Begin(std::unique_ptr<TraceWriter> writer, absl::FunctionRef<void()> reset);
+
   // While the clock is halted: puts a batch after everything logged so far. If it is the last,
-  // nothing follows it.
+  // nothing follows it in this trace.
   void Interpose(absl::FunctionRef<Batch(std::span<const StoreInFlight>)> make_batch, bool is_last);
 
  private:
@@ -51,7 +55,7 @@ class Sequencer {
 
   std::mutex round_mutex_;
   std::deque<Tick> ticks_;
-  bool has_ended_ = false;
+  bool has_ended_ = true;
 };
 
 }  // namespace qtrtrace::agent

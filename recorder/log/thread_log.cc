@@ -49,7 +49,7 @@ void ThreadLog::Append(std::initializer_list<uint32_t> words, uint32_t op) {
 
 std::span<const uint32_t> ThreadLog::Tail() const {
   if (is_discarding_) return {};
-  const std::span<const uint32_t> filled(block_.words.get(), head_->cursor.load());
+  const std::span<const uint32_t> filled(block_.words.get() + earlier_words_, head_->cursor.load());
   return filled.last(std::min(filled.size(), kLookBackWords));
 }
 
@@ -76,6 +76,7 @@ uint32_t* ThreadLog::Refill() {
   if (is_discarding_) return discarded_.data();
   if (head_->cursor.load(std::memory_order_relaxed) >= head_->limit) {
     last_block_tail_.assign(Tail().begin(), Tail().end());
+    earlier_words_ = 0;
     Block next = pool_.Take(may_wait_);
     pool_.Retire(block_);
     const std::lock_guard lock(mutex_);
@@ -114,6 +115,14 @@ void ThreadLog::SwitchThread(uint32_t thread) {
   const std::lock_guard lock(mutex_);
   CloseSegment();
   open_.thread = thread;
+}
+
+void ThreadLog::Enter(uint32_t recording) {
+  if (std::exchange(recording_, recording) == recording || is_discarding_) return;
+  last_block_tail_.clear();
+  earlier_words_ = head_->cursor.load() - block_.words.get();
+  SwitchThread(own_thread_);
+  RaiseEpoch();
 }
 
 void ThreadLog::Close() {

@@ -63,6 +63,12 @@ class ThreadLog {
   // Later records belong to this thread of the trace.
   void SwitchThread(uint32_t thread);
   uint32_t thread() const { return open_.thread; }
+  // The one that it stands for when it carries no other. Any thread may change this, which takes
+  // effect when the log enters a recording.
+  uint32_t own_thread() const { return own_thread_; }
+  void SetOwnThread(uint32_t thread) { own_thread_ = thread; }
+  // If it is new to the recording with this number, its records follow all that are in there.
+  void Enter(uint32_t recording);
   void Close();
 
   // While a thread is busy, the heap may be ahead of its records. It does not halt, and snapshots
@@ -103,6 +109,9 @@ class ThreadLog {
   uint64_t epoch_ = 0;
   std::atomic<int> busy_ = 0;
   std::vector<uint32_t> last_block_tail_;
+  uint32_t recording_ = 0;
+  size_t earlier_words_ = 0;  // Of the block, from before that recording.
+  std::atomic<uint32_t> own_thread_ = 0;
 
   std::mutex mutex_;
   Block block_;

@@ -8,6 +8,10 @@ import java.lang.reflect.Array;
  * <p>They allocate nothing and call only natives, as anything else would run probes again. The agent
  * hides their frames from stack traces, and keeps the compilers from inlining those that do not ask
  * for it. shared_memory.h describes the memory that they use, and log/records.h the records.
+ *
+ * <p>While the agent is paused, the class has another form, in which the compilers inline every public
+ * method: {@code paused$m} takes the place of {@code m}, and the others are empty unless they are marked
+ * {@link QtrAlways}. control/probe_switch.h has the steps from one form to the other.
  */
 public final class QtrProbe {
   // The agent makes these constants as it defines the class. Most come from constants.cc.
@@ -27,41 +31,88 @@ public final class QtrProbe {
   private static int TURNS_TO_KEEP, KEPT;
   private static int KIND_BITS, RECORD, BIRTH, SIZED_BIRTH, FIELD_STORE, ELEMENT_STORE, COPY, USE;
   private static int ENTER, ENTER_STATIC, EXIT, UNWIND, THROW, CATCH;
+  private static long RECORDING, STALE, JOINED, INHERITED;
+  private static int FROM_THE_START, SWITCHABLE, UNLOGGED, UNREAD, BEGIN_SPAN, END_SPAN;
+  private static long AWAITS_START;
   private static int NOT_A_SLOT, ENQUEUED, SLOT_KEY, EARLY_KEY, OFFSET_KEY, STATIC_OFFSET_KEY;
 
   private static final int LOCK_BITS = 3, STACK_LOCKED = 0, UNLOCKED = 1;
   /** Up to this length, a clone of another thread's array is cheaper to log than to lock. */
   private static final int SHORT_ARRAY = 32;
 
-  /** Null until the VM can run probes. */
+  /** 0 until the VM can run probes. It changes again only when compiled code is about to be dropped. */
+  @QtrStable private static int mode;
+  /** These are set before that. The last is 0 where Class has no such field. */
   @QtrStable private static QtrUnsafe unsafe;
-  /** Set before that. The last is 0 where Class has no such field. */
   @QtrStable private static int elementsOffset, elementShift, componentTypeOffset;
 
   private QtrProbe() {}
 
+  // Starting and stopping.
+
+  @QtrForceInline
+  private static boolean isOff() {
+    return mode != FROM_THE_START && (mode == 0 || isOutsideRecording());
+  }
+
+  @QtrForceInline
+  private static boolean isOutsideRecording() {
+    int recording = getInt(RECORDING);
+    return recording == 0 || recording != getInt(state() + JOINED) && !join(QtrThread.currentThread());
+  }
+
+  /** The same before a store. A recording that begins meanwhile waits for {@link #stored}. */
+  @QtrForceInline
+  private static boolean skipsStore() {
+    return mode != FROM_THE_START && (mode == 0 || isOutsideRecording() && beginUnloggedStore());
+  }
+
+  private static boolean beginUnloggedStore() {
+    putInt(state() + STORING, UNLOGGED);
+    return isOutsideRecording();
+  }
+
+  /** Called first in the method that the user wants to start at. */
+  @QtrAlways
+  public static void startingPoint() {
+    if (mode != 0 && getInt(AWAITS_START) != 0) reachStartingPoint();
+  }
+
+  // Spans.
+
+  public static void beginSpan(int label) {
+    if (!isOff()) write(state(), op(BEGIN_SPAN, label));
+  }
+
+  /** A result or an exception outlives the span, even if the caller drops it. */
+  public static void endSpan(Object outcome, int label) {
+    if (isOff()) return;
+    if (outcome == null) write(state(), op(END_SPAN, label));
+    else write(state(), op(END_SPAN, label), hash(outcome));
+  }
+
   // Frames.
 
   public static void release(Object a) {
-    if (unsafe != null && a != null) write(state(), hash(a));
+    if (!isOff() && a != null) write(state(), hash(a));
   }
 
   public static void release(Object a, Object b) {
-    if (unsafe == null) return;
+    if (isOff()) return;
     long state = state();
     int first = hashOrNull(a), second = hashOrNull(b);
     putLong(state + CURSOR, append(append(reserve(state), first), second));
   }
 
   public static void release(Object a, Object b, Object c) {
-    if (unsafe == null) return;
+    if (isOff()) return;
     long state = state();
     int first = hashOrNull(a), second = hashOrNull(b), third = hashOrNull(c);
     putLong(state + CURSOR, append(append(append(reserve(state), first), second), third));
   }
 
   public static void release(Object a, Object b, Object c, Object d) {
-    if (unsafe == null) return;
+    if (isOff()) return;
     long state = state();
     int first = hashOrNull(a), second = hashOrNull(b);
     int third = hashOrNull(c), fourth = hashOrNull(d);
@@ -70,38 +121,38 @@ public final class QtrProbe {
   }
 
   public static void use(Object used) {
-    if (unsafe != null && used != null) write(state(), hash(used), USE);
+    if (!isOff() && used != null) write(state(), hash(used), USE);
   }
 
   public static void enter(Object receiver, int method) {
-    if (unsafe != null) write(state(), hash(receiver), op(ENTER, method));
+    if (!isOff()) write(state(), hash(receiver), op(ENTER, method));
   }
 
   public static void enter(int method) {
-    if (unsafe != null) write(state(), op(ENTER_STATIC, method));
+    if (!isOff()) write(state(), op(ENTER_STATIC, method));
   }
 
   public static void exit(int method) {
-    if (unsafe != null) write(state(), op(EXIT, method));
+    if (!isOff()) write(state(), op(EXIT, method));
   }
 
   /** The result is released after the exit, as the caller then holds it. */
   public static void exit(Object result, int method) {
-    if (unsafe == null) return;
+    if (isOff()) return;
     if (result == null) write(state(), op(EXIT, method));
     else write(state(), op(EXIT, method), hash(result));
   }
 
   /** The entry and the exit of a method that has no event between them. */
   public static void leaf(Object receiver, int method) {
-    if (unsafe == null) return;
+    if (isOff()) return;
     if (receiver == null) write(state(), op(ENTER_STATIC, method), op(EXIT, method));
     else write(state(), hash(receiver), op(ENTER, method), op(EXIT, method));
   }
 
   /** The same with up to two arguments to release, and a result. */
   public static void leaf(Object result, Object receiver, Object a, Object b, int method) {
-    if (unsafe == null) return;
+    if (isOff()) return;
     long state = state();
     int self = hashOrNull(receiver), first = hashOrNull(a), second = hashOrNull(b);
     int returned = hashOrNull(result);
@@ -113,28 +164,38 @@ public final class QtrProbe {
   }
 
   public static void unwind(Object exception, int method) {
-    if (unsafe != null) write(state(), hash(exception), op(UNWIND, method));
+    if (!isOff()) write(state(), hash(exception), op(UNWIND, method));
   }
 
   public static void thrown(Object exception, int method) {
-    if (unsafe != null && exception != null) write(state(), hash(exception), op(THROW, method));
+    if (!isOff() && exception != null) write(state(), hash(exception), op(THROW, method));
   }
 
   public static void caught(Object exception, int method) {
-    if (unsafe != null) write(state(), hash(exception), op(CATCH, method));
+    if (!isOff()) write(state(), hash(exception), op(CATCH, method));
   }
 
   // The shadow stack. heap/shadow_stack.h explains it.
 
-  /** Returns the depth to go back to. */
+  /** Returns the depth to go back to, or UNREAD if the frame is older than any recording of it. */
   public static int takeSlot(int callSite) {
-    if (unsafe == null) return 0;
+    if (isOff() || !knowsStack(1)) return mode == SWITCHABLE ? UNREAD : 0;
     QtrThread thread = QtrThread.currentCarrierThread();
     int depth = thread.qtr$depth, line = thread.qtr$line;
     if (line != 0) putInt(getLong(state() + STACK_SLOTS) + 4L * depth, line);
     thread.qtr$depth = depth < MAX_DEPTH ? depth + 1 : lastSlot();
     thread.qtr$line = callSite | RECORD;
     return depth;
+  }
+
+  private static int paused$takeSlot(int callSite) {
+    return UNREAD;
+  }
+
+  /** Reads the frames that are older than the recording, but for the top {@code skipped}. */
+  @QtrForceInline
+  private static boolean knowsStack(int skipped) {
+    return mode != SWITCHABLE || getInt(state() + INHERITED) != UNREAD || inheritStack(skipped);
   }
 
   @QtrForceInline
@@ -145,6 +206,7 @@ public final class QtrProbe {
   @QtrForceInline
   public static void setDepth(int depth) {
     QtrThread thread = QtrThread.currentCarrierThread();
+    if (mode == SWITCHABLE && depth == UNREAD) depth = thread.qtr$depth > 0 ? thread.qtr$depth - 1 : 0;
     thread.qtr$depth = depth;
     thread.qtr$line = 0;
   }
@@ -154,8 +216,11 @@ public final class QtrProbe {
    * reached Object's, and their slots, which no handler of theirs can give back.
    */
   public static void recover(int depth, int callSite) {
-    if (unsafe == null) return;
+    if (isOff()) return;
     stored();
+    if (depth == UNREAD) putInt(state() + INHERITED, UNREAD);
+    if (!knowsStack(0)) return;
+    if (depth == UNREAD) depth = depth() > 0 ? depth() - 1 : 0;
     setDepth(depth < MAX_DEPTH ? depth + 1 : depth);
     calling(callSite);
     long state = state();
@@ -166,14 +231,14 @@ public final class QtrProbe {
 
   /** The same in a frame without a slot. */
   public static void recover() {
-    if (unsafe == null) return;
+    if (isOff()) return;
     stored();
-    if (depth() != 0) dropFailedConstructors();
+    if (RECORDS_STACKS != 0 && QtrThread.currentCarrierThread().qtr$depth != 0) dropFailedConstructors();
   }
 
   @QtrForceInline
   private static int depth() {
-    return RECORDS_STACKS == 0 ? 0 : QtrThread.currentCarrierThread().qtr$depth;
+    return RECORDS_STACKS == 0 || !knowsStack(0) ? 0 : QtrThread.currentCarrierThread().qtr$depth;
   }
 
   /** Before a birth. The shadow stack had this depth in the allocating frame. */
@@ -194,6 +259,8 @@ public final class QtrProbe {
     long slots = getLong(state + STACK_SLOTS);
     int logged = getInt(state + LOGGED_DEPTH);
     if (depth < 0) depth = 0;
+    int inherited = mode == SWITCHABLE ? getInt(state + INHERITED) : 0;
+    if (inherited > 0 && inherited <= depth) readInheritedLine();
     int kept = depth < logged ? depth : logged;
     while (kept > 0 && getInt(slots + 4L * kept) < 0) kept--;
     do {
@@ -216,22 +283,22 @@ public final class QtrProbe {
 
   /** Called before a constructor. The birth takes its site from here. */
   public static void constructing(int location) {
-    if (unsafe != null) pushPending(location << 1);
+    if (!isOff()) pushPending(location << 1);
   }
 
   /** Called before a lambda is made, so that its site is here and not in the JDK. */
   public static void capturing(int location) {
-    if (unsafe != null) putInt(state() + CAPTURE_LOCATION, location);
+    if (!isOff()) putInt(state() + CAPTURE_LOCATION, location);
   }
 
   /** A store to an object that is not born yet. The birth logs the field's value. */
   public static void earlyStore(int location) {
-    if (unsafe != null) pushPending(location << 1 | 1);
+    if (!isOff()) pushPending(location << 1 | 1);
   }
 
   /** Called by Object's constructor. */
   public static void born(Object object) {
-    if (unsafe == null) return;
+    if (isOff()) return;
     long state = state();
     int type = hash(object.getClass());
     int top = getInt(state + PENDING_TOP);
@@ -281,6 +348,7 @@ public final class QtrProbe {
 
   /** Finds the site of an object that no cache knows, and logs its callers. */
   private static int claim(long state, Object object) {
+    depth(); // The slow path needs the stack.
     long depthAndSite = claimSite(object);
     logCallers(state, (int) (depthAndSite >>> 32), (int) depthAndSite);
     return (int) depthAndSite;
@@ -309,7 +377,7 @@ public final class QtrProbe {
 
   /** For the result of allocateInstance, through which lambdas are made too. */
   public static void newObject(Object object, int location) {
-    if (unsafe == null) return;
+    if (isOff()) return;
     int site = site(object, takeCapture(location));
     if (isBlank(object)) install(object, logBirth(state(), site, -1));
     else adoptHere(object, site);
@@ -317,7 +385,7 @@ public final class QtrProbe {
 
   /** Up to JDK 14, a lambda's class makes its instances with `new`. */
   public static void constructingLambda(int location) {
-    if (unsafe != null) pushPending(takeCapture(location) << 1);
+    if (!isOff()) pushPending(takeCapture(location) << 1);
   }
 
   @QtrForceInline
@@ -334,7 +402,7 @@ public final class QtrProbe {
   }
 
   public static void newArray(Object array, int location) {
-    if (unsafe == null) return;
+    if (isOff()) return;
     int site = site(array, location);
     if (isBlank(array)) install(array, logBirth(state(), site, Array.getLength(array)));
     else adoptHere(array, site);
@@ -342,7 +410,7 @@ public final class QtrProbe {
 
   /** For an array that comes filled with new arrays. */
   public static void newArrays(Object array, int location) {
-    if (unsafe == null) return;
+    if (isOff()) return;
     int site = site(array, location);
     if (!isBlank(array)) {
       adoptHere(array, site);
@@ -380,7 +448,7 @@ public final class QtrProbe {
 
   /** The call may have reached an override, whose result is announced already. */
   public static void cloned(Object original, Object copy, int location) {
-    if (unsafe == null || copy == null || copy.getClass() != original.getClass()) return;
+    if (isOff() || copy == null || copy.getClass() != original.getClass()) return;
     if (!isBlank(copy)) {
       if (!isAnnounced(System.identityHashCode(copy))) adoptHere(copy, site(copy, location));
       return;
@@ -425,35 +493,39 @@ public final class QtrProbe {
   }
 
   /** A loaded constant belongs to its class from then on. */
+  @QtrAlways
   @QtrForceInline
   public static void constant(Object value, Object owner, int location) {
-    if (unsafe != null && getInt(LOCATIONS + LOCATION_BYTES * location) == 0) {
+    if (mode != 0 && getInt(LOCATIONS + LOCATION_BYTES * location) == 0) {
       resolveConstant(value, owner, location);
     }
   }
 
   /** So does what the VM keeps for a linked call site. */
+  @QtrAlways
   public static void linked(Object target, Object owner, Object[] appendix) {
-    if (unsafe == null) return;
+    if (mode == 0) return;
     pin(owner, target);
     if (appendix != null) pin(owner, appendix[0]);
   }
 
   // Memory off the heap.
 
+  @QtrAlways
   public static long allocatedMemory(long bytes, long address, Object owner) {
-    if (unsafe != null) addBlock(owner, address, bytes);
+    if (mode != 0) addBlock(owner, address, bytes);
     return address;
   }
 
+  @QtrAlways
   public static void freeingMemory(long address) {
-    if (unsafe != null) removeBlock(address);
+    if (mode != 0) removeBlock(address);
   }
 
   // Stores. Each is logged before it happens, and only if it will; {@link #stored} follows it.
 
   public static void putField(Object holder, Object value, int location) {
-    if (unsafe == null) return;
+    if (skipsStore()) return;
     int op = getInt(LOCATIONS + LOCATION_BYTES * location);
     if (op < 0 && holder != null) logStore(state(), hash(holder), hashOrNull(value), op);
     else putFieldWithCare(holder, value, location, op);
@@ -470,7 +542,7 @@ public final class QtrProbe {
   }
 
   public static void putStatic(Object value, Object owner, int location) {
-    if (unsafe == null) return;
+    if (skipsStore()) return;
     long field = getLong(LOCATIONS + LOCATION_BYTES * location);
     if (field == 0) field = resolveStatic(owner, location);
     if ((int) field == NOT_A_SLOT) release(value);
@@ -492,7 +564,7 @@ public final class QtrProbe {
   /** For a primitive field whose class was not loaded when the method was rewritten. */
   @QtrForceInline
   public static void putPrimitive(int location) {
-    if (unsafe != null && getInt(LOCATIONS + LOCATION_BYTES * location) >= 0) putMaybeVolatile(location);
+    if (!isOff() && getInt(LOCATIONS + LOCATION_BYTES * location) >= 0) putMaybeVolatile(location);
   }
 
   private static void putMaybeVolatile(int location) {
@@ -501,7 +573,7 @@ public final class QtrProbe {
   }
 
   public static Object putElement(Object value, Object[] array, int index) {
-    if (unsafe == null) return value;
+    if (skipsStore()) return value;
     if (array != null && index >= 0 && index < array.length && fits(value, array)) {
       long state = state();
       int holder = hash(array);
@@ -513,7 +585,12 @@ public final class QtrProbe {
     return value;
   }
 
+  private static Object paused$putElement(Object value, Object[] array, int index) {
+    return value;
+  }
+
   /** Takes the place of aastore where a method has no room for more. */
+  @QtrAlways
   public static void setElement(Object[] array, int index, Object value) {
     putElement(value, array, index);
     array[index] = value;
@@ -542,8 +619,12 @@ public final class QtrProbe {
     if (target instanceof Object[]) stored();
   }
 
+  private static void paused$arraycopy(Object source, int from, Object target, int to, int count) {
+    System.arraycopy(source, from, target, to, count);
+  }
+
   private static void copying(Object from, int start, Object[] target, int to, int count) {
-    if (unsafe == null || !(from instanceof Object[])) return;
+    if (skipsStore() || !(from instanceof Object[])) return;
     Object[] source = (Object[]) from;
     if ((start | to | count) < 0 || count > source.length - start || count > target.length - to) return;
     if (!target.getClass().isInstance(source)) {
@@ -564,7 +645,7 @@ public final class QtrProbe {
 
   /** The call may have been to arraycopy. Logging what the range now holds is right either way. */
   public static void maybeCopied(Object target, int to, int count) {
-    if (unsafe == null || !(target instanceof Object[]) || to < 0) return;
+    if (isOff() || !(target instanceof Object[]) || to < 0) return;
     Object[] array = (Object[]) target;
     long state = state();
     int holder = hash(array);
@@ -584,7 +665,7 @@ public final class QtrProbe {
   // These take the place of Unsafe's reference stores, whose receiver comes first.
 
   public static void unsafePut(Object receiver, Object base, long offset, Object value) {
-    if (unsafe != null && base != null) {
+    if (base != null && !skipsStore()) {
       long state = state();
       logUnsafe(state, base, beginUnsafe(state, base, offset), offset, value);
     }
@@ -593,7 +674,7 @@ public final class QtrProbe {
   }
 
   public static void unsafePutVolatile(Object receiver, Object base, long offset, Object value) {
-    if (unsafe != null && base != null) {
+    if (base != null && !skipsStore()) {
       long state = state();
       logUnsafe(state, base, beginUnsafe(state, base, offset), offset, value);
       publish(state);
@@ -605,7 +686,11 @@ public final class QtrProbe {
   public static boolean unsafeCompareAndSet(
       Object receiver, Object base, long offset, Object expected, Object value) {
     QtrUnsafe access = (QtrUnsafe) receiver;
-    if (unsafe == null || base == null) return access.compareAndSetReference(base, offset, expected, value);
+    if (base == null || skipsStore()) {
+      boolean isSet = access.compareAndSetReference(base, offset, expected, value);
+      stored();
+      return isSet;
+    }
     long state = state();
     int holder = beginUnsafe(state, base, offset);
     boolean isSet = access.getReferenceVolatile(base, offset) == expected;
@@ -620,6 +705,20 @@ public final class QtrProbe {
     return isSet;
   }
 
+  private static void paused$unsafePut(Object receiver, Object base, long offset, Object value) {
+    ((QtrUnsafe) receiver).putReference(base, offset, value);
+  }
+
+  private static void paused$unsafePutVolatile(Object receiver, Object base, long offset, Object value) {
+    ((QtrUnsafe) receiver).putReferenceVolatile(base, offset, value);
+  }
+
+  private static boolean paused$unsafeCompareAndSet(
+      Object receiver, Object base, long offset, Object expected, Object value) {
+    return ((QtrUnsafe) receiver).compareAndSetReference(base, offset, expected, value);
+  }
+
+  @QtrAlways
   public static Object unsafeCompareAndExchange(
       Object receiver, Object base, long offset, Object expected, Object value) {
     while (true) {
@@ -628,6 +727,7 @@ public final class QtrProbe {
     }
   }
 
+  @QtrAlways
   public static Object unsafeGetAndSet(Object receiver, Object base, long offset, Object value) {
     while (true) {
       Object found = ((QtrUnsafe) receiver).getReferenceVolatile(base, offset);
@@ -685,7 +785,7 @@ public final class QtrProbe {
 
   /** Not inlined, so that the compilers keep it after the store. */
   public static void stored() {
-    if (unsafe == null) return;
+    if (mode == 0) return;
     long state = state();
     putInt(state + STORING, 0);
     if (getInt(state + LOCK_COUNT) != 0) unlock(state);
@@ -763,7 +863,7 @@ public final class QtrProbe {
 
   /** Called before a write that other threads may synchronise with. */
   public static void publish() {
-    if (unsafe != null) publish(state());
+    if (!isOff()) publish(state());
   }
 
   @QtrForceInline
@@ -773,12 +873,12 @@ public final class QtrProbe {
 
   /** Orders this point against all other threads, both ways. */
   public static void barrier() {
-    if (unsafe != null) raiseEpoch();
+    if (!isOff()) raiseEpoch();
   }
 
   /** Called just inside a monitor, at both ends. One that stays with a thread costs no write. */
   public static void monitor(Object lock) {
-    if (unsafe == null || lock == null) return;
+    if (isOff() || lock == null) return;
     long owner = MONITOR_OWNERS + MONITOR_OWNER_BYTES * (handleOf(hash(lock)) >>> MONITOR_SHIFT);
     int self = getInt(state() + OWNER_ID);
     if (getInt(owner) != self) {
@@ -789,42 +889,48 @@ public final class QtrProbe {
 
   /** Twice the initializer's location, plus one if its stores were not recorded. */
   public static void initialized(Object type, int location) {
-    if (unsafe != null) classInitialized(type, location >>> 1, (location & 1) != 0);
+    if (!isOff()) classInitialized(type, location >>> 1, (location & 1) != 0);
   }
 
-  /** A virtual thread keeps its index in the trace, plus one, where a carrier keeps its state. */
+  /** A virtual thread keeps its key, plus one, where a carrier keeps its state. */
   public static void mounted() {
-    if (unsafe == null) return;
-    state();
+    paused$mounted();
+    if (isOff()) return;
     QtrThread thread = QtrThread.currentThread();
-    if (thread == QtrThread.currentCarrierThread()) switchThread(-1);
-    else if (thread.qtr$state != 0) switchThread((int) thread.qtr$state - 1);
-    else thread.qtr$state = startVirtualThread(thread) + 1;
+    switchThread(thread == QtrThread.currentCarrierThread() ? -1 : (int) thread.qtr$state - 1);
   }
 
+  private static void paused$mounted() {
+    QtrThread thread = QtrThread.currentThread();
+    if (mode != 0 && thread != QtrThread.currentCarrierThread() && thread.qtr$state == 0) {
+      startVirtualThread(thread);
+    }
+  }
+
+  @QtrAlways
   public static void virtualThreadEnded() {
-    if (unsafe != null) endVirtualThread(QtrThread.currentThread());
+    if (mode != 0) endVirtualThread(QtrThread.currentThread());
   }
 
   /** This and {@link #resuming} enclose a method that the VM calls in the middle of an instruction. */
   public static void interrupting(int upcall) {
-    if (unsafe == null) return;
+    if (isOff()) return;
     stored(); // The agent may wait for threads that would wait for an interrupted store.
     beginUpcall(upcall);
   }
 
   /** Follows it in loadClass. */
   public static void loading(Object loader) {
-    if (unsafe != null) noteLoader(loader);
+    if (!isOff()) noteLoader(loader);
   }
 
   public static void resuming() {
-    if (unsafe != null) endUpcall();
+    if (!isOff()) endUpcall();
   }
 
   /** Called by a method that had no room for all of its probes. */
   public static void incomplete(int location) {
-    if (unsafe != null && getInt(LOCATIONS + LOCATION_BYTES * location) == 0) reportGap(location);
+    if (!isOff() && getInt(LOCATIONS + LOCATION_BYTES * location) == 0) reportGap(location);
   }
 
   /** This class if that is its name, or else null. */
@@ -863,7 +969,10 @@ public final class QtrProbe {
 
   @QtrForceInline
   private static boolean isAnnounced(int hash) {
-    return hash >= FIRST_MIXED || unsafe.getByte(null, ANNOUNCED + hash) > 0;
+    if (hash < FIRST_MIXED) return unsafe.getByte(null, ANNOUNCED + hash) > 0;
+    if (mode != SWITCHABLE) return true;
+    int handle = handleOf(hash);
+    return (getInt(STALE + 4L * (handle >>> 5)) >>> handle & 1) == 0;
   }
 
   @QtrForceInline
@@ -1028,6 +1137,10 @@ public final class QtrProbe {
   // The slow paths, in hooks/probe_natives.cc.
 
   private static native long attach();
+  private static native boolean join(Object thread);
+  private static native void reachStartingPoint();
+  private static native boolean inheritStack(int skipped);
+  private static native void readInheritedLine();
   private static native long refill();
   private static native void raiseEpoch();
   private static native int takeHandles();
@@ -1058,6 +1171,6 @@ public final class QtrProbe {
   private static native void endUpcall();
   private static native void reportGap(int location);
   private static native void switchThread(int thread);
-  private static native int startVirtualThread(Object thread);
+  private static native void startVirtualThread(Object thread);
   private static native void endVirtualThread(Object thread);
 }

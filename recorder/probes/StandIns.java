@@ -34,3 +34,4 @@ final class QtrThread {
 
 @Retention(RetentionPolicy.RUNTIME) @interface QtrForceInline {}
 @Retention(RetentionPolicy.RUNTIME) @interface QtrStable {}
+@Retention(RetentionPolicy.RUNTIME) @interface QtrAlways {}

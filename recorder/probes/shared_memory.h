@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "libtrace/platform/cpu.h"
+#include "libtrace/platform/memory.h"
 #include "qtrtrace/events.h"
 #include "recorder/log/records.h"
 #include "recorder/probes/probes.h"
@@ -41,9 +42,16 @@ struct StoreRules {
   static constexpr uint32_t kTurnsToKeep = 1024;
   static constexpr uintptr_t kKept = 1;
   static constexpr int32_t kSeveralHolders = -1;
+  static constexpr int32_t kUnlogged = -2;  // The store began before the recording.
+};
+
+enum class ProbeMode : uint8_t {
+  kFromTheStart = 1,  // The recording began with the JVM, so probes need not ask.
+  kSwitchable = 2,
 };
 
 // heap/shadow_stack.h explains these.
+inline constexpr int32_t kUnreadStack = -1;
 inline constexpr uint32_t kMaxStackDepth = (uint32_t{1} << 20) - 1;
 inline constexpr uint32_t kMarkedSlot = uint32_t{1} << 31;
 
@@ -58,13 +66,15 @@ struct alignas(kCacheLineBytes) ProbeState {
   uint32_t pending_top = 0;
   uintptr_t stack_low = 0;
   uintptr_t stack_high = 0;
-  // The holder of the store under way if that takes no lock, or kSeveralHolders, or 0.
+  // The holder of the store under way if that takes no lock, a constant of StoreRules, or 0.
   std::atomic<int32_t> storing = 0;
   std::atomic<uint32_t> lock_count = 0;
   uintptr_t locks[2 * StoreRules::kLaneCount] = {};
   uint32_t capture_location = 0;    // Of the lambda that is about to be made, if any.
   uint32_t* stack_slots = nullptr;  // From index 1. Null unless stacks are recorded.
   uint32_t logged_depth = 0;        // Of the stack that the trace has for the thread.
+  int32_t inherited = 0;            // kUnreadStack, or the slot whose line is yet to be read, or 0.
+  uint32_t joined = 0;              // The last recording that the thread's probes have joined.
   // A ring of the constructors under way that have not reached Object's: twice the location of
   // each, and twice plus one that of each store that they have made.
   struct Pending {
@@ -99,15 +109,26 @@ struct SharedTables {
   // at a time may call this.
   void AddPair(uint32_t key, Hash class_object, uint32_t value);
 
+  // Forgets the sites and slots that probes have cached, none of which may be running.
+  void ForgetResolutions(uint32_t location_count);
+
+  // A stale handle is in an object's header, but the present recording has not announced it.
+  bool IsStale(Handle handle) const { return (stale[handle / 32] >> handle % 32 & 1) != 0; }
+  void SetStale(Handle first, Handle limit, bool is_stale);
+
+  alignas(kCacheLineBytes) std::atomic<uint32_t> recording;  // Counts from 1; 0 while paused.
+  std::atomic<uint32_t> awaits_start;  // Whether a starting point is yet to be reached.
   alignas(kCacheLineBytes) std::atomic<uint64_t> epoch;
   alignas(kCacheLineBytes) uint32_t pair_count;
-  StoreLock store_locks[StoreRules::kGroupCount][StoreRules::kLaneCount];
+  alignas(kPageBytes) StoreLock store_locks[StoreRules::kGroupCount][StoreRules::kLaneCount];
   // By stripe: a thread's ProbeState, kShared, kBeingShared, or 0 before the first store.
-  std::atomic<uintptr_t> store_owners[kHandleLimit >> StoreRules::kStripeShift];
+  alignas(kPageBytes) std::atomic<uintptr_t> store_owners[kHandleLimit >> StoreRules::kStripeShift];
   Pair pairs[kPairCount];
   // The thread that last held any monitor in each run of handles.
   std::atomic<uint32_t> monitor_owners[kHandleLimit >> kMonitorShift];
-  std::atomic<Announced> announced[kFirstMixed];  // Any other hash is that of an announced object.
+  alignas(kPageBytes)
+      std::atomic<Announced> announced[kFirstMixed];  // Any other hash is announced, or stale.
+  std::atomic<uint32_t> stale[kHandleLimit / 32];
   // 0 until resolved. Low and high half: an allocation's first site and its class object; a field
   // and its offset; a static field and its class object.
   std::atomic<uint64_t> locations[instrument::kMaxLocations];

@@ -30,7 +30,7 @@ void RecycleHandles(JavaVM* java_vm, JNIEnv* jni, Threads& threads, HandleSpace&
   Heap::Session session = threads.OpenSession(jni);
   const jlong tag = 1;
   tagger.ForEachTagged({&tag, 1}, [&](jobject object, jlong /*tag*/) {
-    const Handle handle = HandleOfHash(HashOf(tagger.get(), object));
+    const Handle handle = HandleOfHash(session.PeekHash(object));
     if (handle >= kFirstProbeHandle) in_heap.push_back(handle);
   });
   // After every mention of a freed handle, and before any birth that takes it.

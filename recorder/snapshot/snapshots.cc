@@ -23,28 +23,56 @@ bool IsVmTable(const Root& root, Heap::Session& session) {
   return root.kind == RootKind::kVm && session.ClassOf(root.object).kind != TypeKind::kInstance;
 }
 
+// A loader keeps each class that it has handed to the VM for another loader.
+void PinBorrowedClasses(jvmtiEnv* jvmti, Heap::Session& session, jobject loader) {
+  JvmtiArray<jclass> classes(jvmti);
+  Check(jvmti->GetClassLoaderClasses(loader, &classes.size, &classes.data),
+        "GetClassLoaderClasses");
+  const Hash holder = session.Announce(loader);
+  for (jclass type : classes) {
+    const ClassInfo& info = session.AnnounceClass(Local(session.jni(), type));
+    if (info.loader != holder && !info.is_permanent)
+      session.LogPin(holder, session.ClassOf(loader).slots.size(), info.hash);
+  }
+}
+
 }  // namespace
 
-void Snapshots::AnnounceInitialHeap(JNIEnv* jni, absl::FunctionRef<void()> open_gate) {
+void Snapshots::AnnounceInitialHeap(JNIEnv* jni, absl::FunctionRef<void()> at_safepoint,
+                                    absl::FunctionRef<void(Heap::Session&)> begin) {
   const Birthplace initial = {.origin = Origin::kInitial};
-  const LocalFrame frame(jni);
-  const std::vector<Root> roots = parts_.roots.Find(jni, [] {});
+  const SuspensionGate::Shut running(parts_.gate, jni);
+  const std::lock_guard lock(mutex_);
+  has_ended_ = has_skipped_ = false;
+  count_ = 0;
+  initial_roots_.clear();
   ThreadLog& log = parts_.sequencer.AddLog(/*may_wait=*/true);
-  {
-    Heap::Session session(parts_.heap, jni, log);
-    open_gate();
-    ForEachLoadedClass(parts_.jvmti, [&](jclass type) {
-      const ClassInfo& info = session.AnnounceClass(type, initial);
-      if (IsInitialized(parts_.jvmti, type)) {
-        parts_.index.MarkInitialized(info.loader, info.name);
-      }
-    });
-    for (const Root& root : roots) {
-      if (IsVmTable(root, session)) continue;
-      initial_roots_.insert(session.Announce(root.object, initial));
-    }
+  const absl::Cleanup close = [&] { log.Close(); };
+  const ThreadLog::Busy stays_running(log);
+  const LocalFrame frame(jni);
+  const absl::Cleanup resume = [this] { parts_.clock.Resume(); };
+  const std::vector<Root> roots = parts_.roots.Find(jni, [&] {
+    parts_.clock.Halt();
+    at_safepoint();
+  });
+  parts_.stores.Resume(log);
+
+  Heap::Session session(parts_.heap, jni, log);
+  begin(session);
+  absl::flat_hash_map<Hash, jobject> mortal_loaders;
+  ForEachLoadedClass(parts_.jvmti, [&](jclass type) {
+    const ClassInfo& info = session.AnnounceClass(type, initial);
+    if (IsInitialized(parts_.jvmti, type)) parts_.index.MarkInitialized(info.loader, info.name);
+    if (!info.is_permanent && !info.is_hidden && !mortal_loaders.contains(info.loader))
+      Check(parts_.jvmti->GetClassLoader(type, &mortal_loaders[info.loader]), "GetClassLoader");
+  });
+  for (const Root& root : roots) {
+    if (!IsVmTable(root, session)) initial_roots_.insert(session.Announce(root.object, initial));
   }
-  log.Close();
+  for (const auto& [hash, loader] : mortal_loaders)
+    PinBorrowedClasses(parts_.jvmti, session, loader);
+  session.AnnounceVmReferences(initial);
+  parts_.threads.AnnounceAll(session, initial);
 }
 
 void Snapshots::Exclude(JNIEnv* jni, absl::FunctionRef<void()> body) {

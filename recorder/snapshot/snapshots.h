@@ -30,14 +30,17 @@ class Snapshots {
     EventClock& clock;
     Sequencer& sequencer;
     Heap& heap;
+    StoreOrder& stores;
     Threads& threads;
     RootFinder& roots;
   };
 
   explicit Snapshots(const Parts& parts) : parts_(parts) {}
 
-  // Announces everything in the heap. Other threads wait at their first event.
-  void AnnounceInitialHeap(JNIEnv* jni, absl::FunctionRef<void()> open_gate);
+  // Begins a trace with everything that is in the heap. `at_safepoint` may not use JNI. From then
+  // on other threads wait at their first event, and `begin` opens the trace.
+  void AnnounceInitialHeap(JNIEnv* jni, absl::FunctionRef<void()> at_safepoint,
+                           absl::FunctionRef<void(Heap::Session&)> begin);
   void Take(JNIEnv* jni, Kind kind);
   // These run `body` while no snapshot is taken and the calling thread cannot be suspended.
   void Exclude(JNIEnv* jni, absl::FunctionRef<void()> body);

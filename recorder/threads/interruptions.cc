@@ -29,9 +29,22 @@ std::vector<Hash> HeldAcrossInterruption(jvmtiEnv* jvmti, JNIEnv* jni, const Thr
   return thread.log().RecentMentions();
 }
 
+bool IsAtStore(jvmtiEnv* jvmti, const jvmtiFrameInfo& frame) {
+  JvmtiArray<unsigned char> code(jvmti);
+  if (frame.location < 0 ||
+      jvmti->GetBytecodes(frame.method, &code.size, &code.data) != JVMTI_ERROR_NONE)
+    return false;
+  // It may be on its way back from the probe before the store, and another probe follows that.
+  const unsigned char* at = code.data + frame.location;
+  if (*at == classfile::kInvokestatic) at += classfile::FixedLength(classfile::kInvokestatic);
+  const auto op = static_cast<classfile::Opcode>(*at);
+  return (op == classfile::kPutfield || op == classfile::kPutstatic || op == classfile::kAastore) &&
+         at[classfile::FixedLength(op)] == classfile::kInvokestatic;
+}
+
 void Upcalls::Begin(JNIEnv* jni, const ThreadContext& thread, std::vector<Hash> held) {
   const ShadowStack* stack = ShadowStack::Current();
-  const ShadowStack::Top top = stack == nullptr ? ShadowStack::Top() : stack->top(jni);
+  const auto top = stack == nullptr ? std::nullopt : std::optional(stack->top(jni));
   const std::lock_guard lock(mutex_);
   by_thread_[thread.log().thread()].push_back(
       {std::move(held), std::exchange(thread.probe_state().capture_location, 0), top});
@@ -43,18 +56,30 @@ void Upcalls::NoteLoader(const ThreadContext& thread, AskedLoader loader) {
   if (found != by_thread_.end()) found->second.back().loader = loader;
 }
 
-void Upcalls::End(JNIEnv* jni, ThreadContext& thread) {
+bool Upcalls::IsInterrupted(const ThreadContext& thread) {
+  const std::lock_guard lock(mutex_);
+  return by_thread_.contains(thread.log().thread());
+}
+
+void Upcalls::Clear() {
+  const std::lock_guard lock(mutex_);
+  by_thread_.clear();
+}
+
+bool Upcalls::End(JNIEnv* jni, ThreadContext& thread) {
   std::unique_lock lock(mutex_);
   const auto found = by_thread_.find(thread.log().thread());
-  if (found == by_thread_.end()) return;  // It began before the recording did.
+  if (found == by_thread_.end()) return false;
   const Interrupted frame = std::move(found->second.back());
   found->second.pop_back();
   if (found->second.empty()) by_thread_.erase(found);
   lock.unlock();
   thread.log().Release(frame.held);
   thread.probe_state().capture_location = frame.capture_location;
-  if (const ShadowStack* stack = ShadowStack::Current()) stack->Restore(jni, frame.top);
+  if (const ShadowStack* stack = ShadowStack::Current(); stack != nullptr && frame.top)
+    stack->Restore(jni, *frame.top);
   thread.asked_loader() = frame.loader;
+  return true;
 }
 
 }  // namespace qtrtrace::agent

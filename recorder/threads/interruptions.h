@@ -20,19 +20,24 @@ namespace qtrtrace::agent {
 std::vector<Hash> HeldAcrossInterruption(jvmtiEnv* jvmti, JNIEnv* jni, const ThreadContext& thread,
                                          jint depth);
 
+// Whether the frame is about to store a reference.
+bool IsAtStore(jvmtiEnv* jvmti, const jvmtiFrameInfo& frame);
+
 // For the Java methods that the VM calls. A virtual thread may end one on another carrier than it
 // began on. Thread-safe.
 class Upcalls {
  public:
   void Begin(JNIEnv* jni, const ThreadContext& thread, std::vector<Hash> held);
   void NoteLoader(const ThreadContext& thread, AskedLoader loader);
-  void End(JNIEnv* jni, ThreadContext& thread);
+  bool End(JNIEnv* jni, ThreadContext& thread);  // False if it began before the recording.
+  bool IsInterrupted(const ThreadContext& thread);
+  void Clear();  // For a new recording.
 
  private:
   struct Interrupted {
     std::vector<Hash> held;
     uint32_t capture_location = 0;
-    ShadowStack::Top top;
+    std::optional<ShadowStack::Top> top;
     AskedLoader loader;
   };
 

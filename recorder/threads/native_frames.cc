@@ -27,7 +27,9 @@ void NativeFrames::Drop(jobject local, ThreadLog& log) {
 }
 
 void NativeFrames::ReleaseFrom(size_t first, ThreadLog& log) {
-  for (; held_.size() > first; held_.pop_back()) log.Release(held_.back().object);
+  for (; held_.size() > first; held_.pop_back()) {
+    if (held_.back().object != 0) log.Release(held_.back().object);
+  }
 }
 
 }  // namespace qtrtrace::agent

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <utility>
 #include <vector>
@@ -39,6 +40,8 @@ class NativeFrames {
     if (!is_held) held_.push_back({local, object});
   }
   void Drop(jobject local, ThreadLog& log);
+  // Nothing that it holds now will be released, as that belongs to an earlier recording.
+  void Forget() { std::ranges::fill(held_, Held{}); }
 
  private:
   struct Held {

@@ -1,15 +1,20 @@
 #include "recorder/threads/store_order.h"
 
+#include <algorithm>
 #include <chrono>
 #include <thread>
 
 #include "libtrace/platform/cpu.h"
+#include "libtrace/platform/memory.h"
 #include "libtrace/platform/thread.h"
 
 namespace qtrtrace::agent {
 namespace {
 
 uintptr_t AddressOf(const ProbeState& thread) { return reinterpret_cast<uintptr_t>(&thread); }
+
+// NOLINTNEXTLINE(performance-no-int-to-ptr)
+ProbeState& StateAt(uintptr_t thread) { return *reinterpret_cast<ProbeState*>(thread); }
 
 uint32_t StripeOf(Hash holder) { return HandleOfHash(holder) >> StoreRules::kStripeShift; }
 
@@ -76,12 +81,28 @@ void StoreOrder::AwaitLoggedStores(uintptr_t thread, ThreadLog& log) {
   });
 }
 
+void StoreOrder::Resume(ThreadLog& log) {
+  if (!is_paused_.exchange(false)) return;
+  has_given_up_ = false;
+  Await(log, [&] {
+    const std::lock_guard lock(mutex_);
+    return std::ranges::none_of(threads_, [](uintptr_t thread) {
+      return StateAt(thread).storing == StoreRules::kUnlogged;
+    });
+  });
+  ClearPages(tables_.store_locks, sizeof tables_.store_locks);
+  ClearPages(tables_.store_owners, sizeof tables_.store_owners);
+  const std::lock_guard lock(mutex_);
+  for (const uintptr_t thread : threads_) StateAt(thread).storing = 0;
+}
+
 bool StoreOrder::Await(ThreadLog& log, absl::FunctionRef<bool()> is_done) {
   constexpr int kSpins = 64;
   constexpr int kYields = 16;
   constexpr int kNaps = 30'000;
   for (int attempt = 0; attempt < kSpins + kYields + kNaps; ++attempt) {
     if (is_done()) return true;
+    if (is_paused_) return false;
     if (attempt < kSpins) {
       SpinPause();
     } else if (attempt < kSpins + kYields) {
@@ -100,8 +121,7 @@ bool StoreOrder::Await(ThreadLog& log, absl::FunctionRef<bool()> is_done) {
 
 bool StoreOrder::Inspect(uintptr_t thread, absl::FunctionRef<bool(const ProbeState&)> ask) {
   const std::lock_guard lock(mutex_);
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  return threads_.contains(thread) && ask(*reinterpret_cast<const ProbeState*>(thread));
+  return threads_.contains(thread) && ask(StateAt(thread));
 }
 
 StoreOrder::NativeStore::NativeStore(StoreOrder& order, const ProbeState& self, ThreadLog& log,

@@ -37,6 +37,12 @@ class StoreOrder {
   // While the clock is halted: waits until the thread has made every store that it has logged.
   void AwaitLoggedStores(uintptr_t thread, ThreadLog& log);
 
+  // Paused probes let go of nothing, so from now on no one waits for them.
+  void Pause() { is_paused_ = true; }
+  // For a new recording, whose threads log nothing yet: waits for the stores that they have under
+  // way, and frees all locks.
+  void Resume(ThreadLog& log);
+
   // Holds the lock for a store that native code makes. The index is 0 for a field.
   class NativeStore {
    public:
@@ -63,6 +69,7 @@ class StoreOrder {
   SharedTables& tables_;
   instrument::Catalog& catalog_;
   std::atomic<bool> has_given_up_ = false;
+  std::atomic<bool> is_paused_ = false;
   std::mutex mutex_;
   absl::flat_hash_set<uintptr_t> threads_;
 };

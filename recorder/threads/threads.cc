@@ -17,9 +17,24 @@ jfieldID AddedField(Heap::Session& session, jthread thread, std::string_view nam
   return std::ranges::find(type.fields, name, &FieldInfo::name)->id;
 }
 
-void SetStateField(Heap::Session& session, jthread thread, const ProbeState* state) {
+// A virtual thread has its key there, plus one.
+constexpr jlong kEnded = -1;
+
+jlong StateField(Heap::Session& session, jthread thread) {
+  return session.jni()->GetLongField(thread,
+                                     AddedField(session, thread, instrument::kThreadStateField));
+}
+
+void SetStateField(Heap::Session& session, jthread thread, jlong state) {
   session.jni()->SetLongField(thread, AddedField(session, thread, instrument::kThreadStateField),
-                              reinterpret_cast<jlong>(state));
+                              state);
+}
+
+void LogAs(uint32_t thread, ThreadLog& log, EventKind kind, Hash object) {
+  const uint32_t own = log.thread();
+  log.SwitchThread(thread);
+  log.Log(kind, 0, {object});
+  log.SwitchThread(own);
 }
 
 void SwapPending(ProbeState& state, std::vector<ProbeState::Pending>& other) {
@@ -67,8 +82,15 @@ ThreadContext& Threads::Current(JNIEnv* jni) {
     this_thread_context = new ThreadContext(sequencer_, ++context_count_, has_stacks_);
     stores_.AddThread(this_thread_context->probe_state());
   }
-  if (!this_thread_context->has_java_thread_) StartPlatform(jni, *this_thread_context);
-  return *this_thread_context;
+  ThreadContext& context = *this_thread_context;
+  if (!context.has_java_thread_) StartPlatform(jni, context);
+  if (context.recording_ != heap_.recording()) {
+    const Heap::Session enters_recording(heap_, jni, context.log());
+    context.recording_ = heap_.recording();
+    context.native_frames().Forget();
+    context.asked_loader() = {};
+  }
+  return context;
 }
 
 ThreadContext& Threads::Attached() { return *this_thread_context; }
@@ -82,7 +104,7 @@ void Threads::StartPlatform(JNIEnv* jni, ThreadContext& context) {
   }
   Heap::Session session(heap_, jni, context.log());
   const Local scope(jni, thread);
-  SetStateField(session, thread, &context.probe_state());
+  SetStateField(session, thread, reinterpret_cast<jlong>(&context.probe_state()));
   context.java_thread_ = jni->NewWeakGlobalRef(thread);
   context.length_field_ = AddedField(session, thread, instrument::kThreadLengthField);
   if (context.stack_) {
@@ -91,15 +113,65 @@ void Threads::StartPlatform(JNIEnv* jni, ThreadContext& context) {
                            AddedField(session, thread, instrument::kThreadLineField));
   }
   if (jni->IsSameObject(thread, agent_thread_) != 0) return;
+  contexts_.insert(&context);
+  if (!session.is_recording()) return;
   context.log().RaiseEpoch();  // To follow whatever came before Thread.start.
-  context.platform_thread_ = Start(session, thread, /*is_virtual=*/false);
+  context.log().SetOwnThread(Start(session, thread, /*is_virtual=*/false));
+  context.log().SwitchThread(context.log().own_thread());
 }
 
-uint32_t Threads::Start(Heap::Session& session, jthread thread, bool is_virtual) {
+uint32_t Threads::Start(Heap::Session& session, jthread thread, bool is_virtual,
+                        const Birthplace& birthplace) {
   const uint32_t index = definitions_.Add(DescribeThread(session, thread, is_virtual));
-  is_virtual ? SwitchTo(session.jni(), index) : session.log().SwitchThread(index);
-  session.log().Log(EventKind::kThreadStart, 0, {session.Announce(thread)});
+  LogAs(index, session.log(), EventKind::kThreadStart, session.Announce(thread, birthplace));
   return index;
+}
+
+void Threads::AnnounceAll(Heap::Session& session, const Birthplace& birthplace) {
+  JNIEnv* jni = session.jni();
+  for (ThreadContext* context : contexts_) {
+    const Local thread(jni, jni->NewLocalRef(context->java_thread_));
+    if (thread == nullptr) continue;
+    context->log().SetOwnThread(Start(session, thread, /*is_virtual=*/false, birthplace));
+    ProbeState& state = context->probe_state();
+    state.handle_limit = state.next_handle;
+    state.pending_top = state.capture_location = state.logged_depth = 0;
+    state.pending[0] = {};
+    // A carrier has no frames to list, and asking for them can hang.
+    const bool is_carrier = session.ClassOf(thread).name == "jdk/internal/misc/CarrierThread";
+    state.inherited = has_stacks_ && !is_carrier ? kUnreadStack : 0;
+  }
+  const std::scoped_lock lock(virtual_mutex_, parked_mutex_);
+  parked_.clear();
+  for (const auto& [key, weak] : std::exchange(virtual_threads_, {})) {
+    const Local thread(jni, jni->NewLocalRef(weak));
+    if (thread == nullptr) {
+      jni->DeleteWeakGlobalRef(weak);
+      continue;
+    }
+    const uint32_t index = Start(session, thread, /*is_virtual=*/true, birthplace);
+    SetStateField(session, thread, jlong{index} + 1);
+    virtual_threads_[index] = weak;
+    if (has_stacks_) parked_[index].stack.inherited = kUnreadStack;
+  }
+}
+
+bool Threads::Join(JNIEnv* jni, jthread current) {
+  Attached().probe_state().storing = 0;  // Otherwise the recording would wait for this thread.
+  Heap::Session session = OpenSession(jni);
+  if (!session.is_recording()) return false;
+  ThreadContext& context = Attached();
+  context.probe_state().joined = heap_.recording();
+  if (context.stack_ && context.java_thread_ != nullptr) {
+    // What the probes have left there counts no frames.
+    const int32_t inherited = context.probe_state().inherited;
+    context.stack_->Inherit(jni, {});
+    context.probe_state().inherited = inherited;
+  }
+  if (context.java_thread_ != nullptr && jni->IsSameObject(current, context.java_thread_) == 0) {
+    if (const jlong state = StateField(session, current); state > 0) SwitchTo(jni, state - 1);
+  }
+  return true;
 }
 
 void Threads::OrderStore(JNIEnv* jni, jobject holder, uint32_t index,
@@ -114,20 +186,21 @@ void Threads::OrderStore(JNIEnv* jni, jobject holder, uint32_t index,
 void Threads::AwaitLoggedStores(JNIEnv* jni, jthread thread) {
   const jlong state = [&] {
     Heap::Session session = OpenSession(jni);
-    return jni->GetLongField(thread, AddedField(session, thread, instrument::kThreadStateField));
+    return StateField(session, thread);
   }();
   stores_.AwaitLoggedStores(state, Current(jni).log());
 }
 
 void Threads::End(JNIEnv* jni, jthread thread) {
+  if (this_thread_context == nullptr) return;
+  Current(jni);
   const std::unique_ptr<ThreadContext> context(std::exchange(this_thread_context, nullptr));
-  if (context == nullptr) return;
   ThreadLog& log = context->log();
   context->native_frames().LeaveAll(log);
   {
     Heap::Session session(heap_, jni, log);
-    SetStateField(session, thread, nullptr);
-    if (context->platform_thread_ != kVmThread) {
+    SetStateField(session, thread, 0);
+    if (contexts_.erase(context.get()) != 0 && session.is_recording()) {
       log.Log(EventKind::kThreadEnd, 0, {session.Announce(thread)});
     }
   }
@@ -139,7 +212,7 @@ void Threads::End(JNIEnv* jni, jthread thread) {
 }
 
 void Threads::Switch(JNIEnv* jni, std::optional<uint32_t> virtual_thread) {
-  SwitchTo(jni, virtual_thread.value_or(Attached().platform_thread_));
+  SwitchTo(jni, virtual_thread.value_or(Attached().log().own_thread()));
 }
 
 void Threads::SwitchTo(JNIEnv* jni, uint32_t thread) {
@@ -149,9 +222,10 @@ void Threads::SwitchTo(JNIEnv* jni, uint32_t thread) {
   std::unique_lock lock(parked_mutex_);
   if (auto parked = parked_.extract(thread)) other = std::move(parked.mapped());
   lock.unlock();  // The thread may be suspended in a JNI call.
-  if (const ShadowStack* stack = ShadowStack::Current()) stack->Swap(jni, other.stack);
+  if (const ShadowStack* stack = Attached().stack()) stack->Swap(jni, other.stack);
   SwapPending(Attached().probe_state(), other.pending);
-  if (!other.stack.slots.empty() || other.stack.logged_depth != 0 || !other.pending.empty()) {
+  if (!other.stack.slots.empty() || other.stack.logged_depth != 0 || other.stack.inherited != 0 ||
+      !other.pending.empty()) {
     lock.lock();
     parked_[log.thread()] = std::move(other);
     lock.unlock();
@@ -159,25 +233,32 @@ void Threads::SwitchTo(JNIEnv* jni, uint32_t thread) {
   log.SwitchThread(thread);
 }
 
-uint32_t Threads::StartVirtual(JNIEnv* jni, jthread thread) {
-  Heap::Session session(heap_, jni, Attached().log());
-  const uint32_t index = Start(session, thread, /*is_virtual=*/true);
+void Threads::StartVirtual(JNIEnv* jni, jthread thread) {
+  constexpr uint32_t kFirstPausedKey = uint32_t{1} << 30;
+  Heap::Session session = OpenSession(jni);
+  uint32_t key = session.is_recording() ? Start(session, thread, /*is_virtual=*/true) : 0;
   jweak weak = jni->NewWeakGlobalRef(thread);
   const std::lock_guard lock(virtual_mutex_);
-  virtual_threads_[index] = weak;
-  return index;
+  while (!session.is_recording() && (key == 0 || virtual_threads_.contains(key)))
+    key = kFirstPausedKey + paused_keys_++ % (kFirstPausedKey - 1);
+  virtual_threads_[key] = weak;
+  SetStateField(session, thread, jlong{key} + 1);
 }
 
 void Threads::EndVirtual(JNIEnv* jni, jthread thread) {
-  ThreadLog& log = Current(jni).log();
+  Heap::Session session = OpenSession(jni);
+  const auto key = static_cast<uint32_t>(StateField(session, thread) - 1);
+  SetStateField(session, thread, kEnded);
+  std::unique_lock lock(virtual_mutex_);
+  const auto node = virtual_threads_.extract(key);
+  lock.unlock();
+  if (!node) return;
+  jni->DeleteWeakGlobalRef(node.mapped());
+  if (!session.is_recording()) return;
   // So that nothing stays parked for it.
   Attached().probe_state().pending_top = 0;
   if (const ShadowStack* stack = ShadowStack::Current()) stack->LogCallers(jni, 0);
-  log.Log(EventKind::kThreadEnd, 0, {HashOf(jvmti_, thread)});
-  std::unique_lock lock(virtual_mutex_);
-  const auto node = virtual_threads_.extract(log.thread());
-  lock.unlock();  // The thread may be suspended in the next call.
-  if (node) jni->DeleteWeakGlobalRef(node.mapped());
+  LogAs(key, session.log(), EventKind::kThreadEnd, session.Announce(thread));
 }
 
 void Threads::ForEachVirtual(JNIEnv* jni, absl::FunctionRef<void(jthread)> visit) {

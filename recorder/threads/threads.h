@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "absl/functional/function_ref.h"
 #include "recorder/heap/handle_space.h"
 #include "recorder/heap/heap.h"
@@ -39,7 +40,9 @@ class ThreadContext {
   AskedLoader& asked_loader() { return asked_loader_; }
   // Of the last array that it has asked for, unless the code has that as a constant.
   jint ArrayLength(JNIEnv* jni) const;
-  bool runs_virtual_thread() const { return log_.thread() != platform_thread_; }
+  bool runs_virtual_thread() const { return log_.thread() != log_.own_thread(); }
+  // Even if it has yet to inherit its frames. Null if stacks are not recorded.
+  const ShadowStack* stack() const { return stack_ ? &*stack_ : nullptr; }
 
  private:
   friend class Threads;
@@ -50,7 +53,7 @@ class ThreadContext {
   jweak java_thread_ = nullptr;  // Its own, also while it carries another.
   jfieldID length_field_ = nullptr;
   bool has_java_thread_ = false;
-  uint32_t platform_thread_ = kVmThread;
+  uint32_t recording_ = 0;
   NativeFrames native_frames_;
   AskedLoader asked_loader_;
 };
@@ -82,10 +85,16 @@ class Threads {
   void AwaitLoggedStores(JNIEnv* jni, jthread thread);
   void End(JNIEnv* jni, jthread thread);
 
+  // A recording begins with all the threads that there are. None of their probes may be logging.
+  void AnnounceAll(Heap::Session& session, const Birthplace& birthplace);
+  // For a thread's first probe in a recording that began late. `current` may be a virtual thread.
+  // Waits until the heap has been announced, and returns false if the recording is over.
+  bool Join(JNIEnv* jni, jthread current);
+
   // The calling thread goes on as the virtual thread with this index in the trace, or as itself.
   void Switch(JNIEnv* jni, std::optional<uint32_t> virtual_thread);
-  // Likewise for one that has not run before. Returns its index.
-  uint32_t StartVirtual(JNIEnv* jni, jthread thread);
+  // Gives a virtual thread its key, which is its index in the trace if there is a trace.
+  void StartVirtual(JNIEnv* jni, jthread thread);
   void EndVirtual(JNIEnv* jni, jthread thread);
   // Visits a new local reference to each that has started and not ended.
   void ForEachVirtual(JNIEnv* jni, absl::FunctionRef<void(jthread)> visit);
@@ -98,7 +107,8 @@ class Threads {
   };
 
   void StartPlatform(JNIEnv* jni, ThreadContext& context);
-  uint32_t Start(Heap::Session& session, jthread thread, bool is_virtual);
+  uint32_t Start(Heap::Session& session, jthread thread, bool is_virtual,
+                 const Birthplace& birthplace = {});
   void SwitchTo(JNIEnv* jni, uint32_t thread);
 
   jvmtiEnv* const jvmti_;
@@ -110,8 +120,10 @@ class Threads {
   const bool has_stacks_;
   jthread agent_thread_ = nullptr;
   std::atomic<uint32_t> context_count_ = 0;
+  absl::flat_hash_set<ThreadContext*> contexts_;  // Use it and the next in a session.
+  uint32_t paused_keys_ = 0;
   std::mutex virtual_mutex_;
-  absl::flat_hash_map<uint32_t, jweak> virtual_threads_;
+  absl::flat_hash_map<uint32_t, jweak> virtual_threads_;  // By key.
   std::mutex parked_mutex_;
   absl::flat_hash_map<uint32_t, Parked> parked_;  // Those that are not empty.
 };

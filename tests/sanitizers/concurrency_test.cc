@@ -20,8 +20,9 @@ constexpr uint32_t kThreads = 4;
 // The recorder from its threads' logs to the file. Its own threads never end, so neither may it.
 struct Queue {
   explicit Queue(const std::filesystem::path& path)
-      : output(UINT64_MAX, pool, [](const absl::Status& reason) { ADD_FAILURE() << reason; }) {
-    output.Begin(Must(TraceWriter::Create(path, {})), /*has_stacks=*/true);
+      : output(UINT64_MAX, /*has_stacks=*/true, pool,
+               [](const absl::Status& reason) { ADD_FAILURE() << reason; }) {
+    sequencer.Begin(Must(TraceWriter::Create(path, {})), [] {});
   }
 
   // As a snapshot does.

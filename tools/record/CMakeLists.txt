@@ -2,7 +2,7 @@ find_package(CLI11 REQUIRED)
 
 add_library(qtr_recording STATIC jvm_logs.cc recording.cc)
 target_include_directories(qtr_recording PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(qtr_recording PUBLIC qtrtrace_platform absl::strings PRIVATE qtrtrace)
+target_link_libraries(qtr_recording PUBLIC qtrtrace_platform absl::strings PRIVATE qtrtrace absl::time)
 
 # Every process of a recorded command loads this, so it must not bring the C++ runtime with it.
 add_library(qtr_preload MODULE preload.cc)

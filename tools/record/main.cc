@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "libtrace/platform/child_process.h"
+#include "libtrace/platform/socket/control_socket.h"
 #include "tools/record/recording.h"
 
 namespace qtrtrace {
@@ -23,6 +24,9 @@ constexpr int kNoSuchCommand = 127;
 constexpr const char* kFooter = R"(Examples:
   qtr-record -o run.qtr -- java -jar app.jar
   qtr-record -o 'test-%p.qtr' --detail calls -- mvn test
+  qtr-record --span com.acme.App.quote --start-at 1m --duration 30s -- java -jar app.jar
+  qtr-record --paused -- java -jar app.jar &
+  qtr-record --pid $! start
 
 The exit status is the command's. It is 125 if recording failed and the command did not,
 and 126 or 127 if the command could not be run.)";
@@ -43,6 +47,17 @@ void DeclareOptions(CLI::App& app, RecordOptions& options) {
   app.add_option("--stacks", options.stacks,
                  "full (default) gives each object its allocation stack; none is a little faster")
       ->option_text("KIND");
+  app.add_option("--span", options.spans,
+                 "Make each call of a matching method a span, as in com.acme.App.quote or "
+                 "'com.acme.*Controller.*'. Repeatable")
+      ->allow_extra_args(false)
+      ->option_text("METHOD");
+  app.add_flag("--paused", options.is_paused, "Load the agent, but record nothing until started");
+  app.add_option("--start-at", options.start_at,
+                 "Start at the first call of a matching method, or after a time such as 90s")
+      ->option_text("METHOD|DURATION");
+  app.add_option("--duration", options.duration, "Stop after this long; the program carries on")
+      ->option_text("DURATION");
   app.add_option("--snapshot-every", options.snapshot_every_seconds,
                  "Also save the JVM's own heap this often, for qtr-replay verify")
       ->option_text("SECONDS");
@@ -90,14 +105,34 @@ void Report(const Recording& recording, const RecordOutcome& outcome) {
     if (!outcome.status.ok()) break;  // That says why.
     Complain(trace.string() + " is not complete: its JVM was killed, crashed or is still running");
   }
-  if (!IsTerminal(Stream::kError)) return;
-  for (const fs::path& trace : outcome.traces) {
+  for (const std::string& note : outcome.notes) Complain(note);
+  const bool has_several = outcome.traces.size() > 1;
+  if (!IsTerminal(Stream::kError) && !has_several) return;
+  for (size_t i = 0; i < outcome.traces.size(); ++i) {
     std::error_code error;
-    const uintmax_t bytes = fs::file_size(trace, error);
+    const uintmax_t bytes = fs::file_size(outcome.traces[i], error);
     if (error) continue;
-    std::cerr << "qtr-record: wrote " << trace.string() << " (" << std::fixed
-              << std::setprecision(1) << static_cast<double>(bytes) / (1 << 20) << " MiB)\n";
+    std::cerr << "qtr-record: wrote " << outcome.traces[i].string() << " (" << std::fixed
+              << std::setprecision(1) << static_cast<double>(bytes) / (1 << 20) << " MiB)"
+              << (has_several ? ": " + outcome.makers[i] : "") << '\n';
   }
+}
+
+// Prints the path of the trace that it has started or stopped.
+int Control(ProcessId process, const std::vector<std::string>& words) {
+  const bool is_mark = words.size() == 2 && words[0] == "mark" && !words[1].empty();
+  if (!is_mark && (words.size() != 1 || (words[0] != "start" && words[0] != "stop"))) {
+    Complain("--pid takes start, stop or mark NAME");
+    return kWrongUsage;
+  }
+  const absl::StatusOr<std::string> trace =
+      AskProcess(process, is_mark ? "mark " + words[1] : words[0]);
+  if (!trace.ok()) {
+    Complain("process " + std::to_string(process) + ": " + std::string(trace.status().message()));
+    return kRecordingFailed;
+  }
+  if (!is_mark && !trace->empty()) std::cout << *trace << '\n';
+  return 0;
 }
 
 int Record(const RecordOptions& options) {
@@ -126,6 +161,15 @@ int Main(int argc, char** argv) {
   CLI::App app("Runs a command and records what its JVMs do to their heaps.", "qtr-record");
   RecordOptions options{.environment = CurrentEnvironment(), .library_dir = LibraryDir()};
   DeclareOptions(app, options);
+  std::optional<ProcessId> process;
+  CLI::Option* control = app.add_option("--pid", process,
+                                        "Instead of running a command, tell a JVM that runs under "
+                                        "the agent to start, stop or mark NAME")
+                             ->check(CLI::PositiveNumber)
+                             ->option_text("PID");
+  for (CLI::Option* other : app.get_options()) {
+    if (other != control && other->nonpositional()) control->excludes(other);
+  }
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
@@ -134,7 +178,7 @@ int Main(int argc, char** argv) {
     Complain(std::string(error.what()) + "; see qtr-record --help");
     return kWrongUsage;
   }
-  return Record(options);
+  return process ? Control(*process, options.command) : Record(options);
 }
 
 }  // namespace

@@ -8,9 +8,11 @@
 #include <utility>
 
 #include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
+#include "absl/time/time.h"
 #include "libtrace/platform/paths.h"
 #include "tools/record/java_arguments.h"
 
@@ -41,6 +43,45 @@ Output ResolveOutput(const fs::path& output) {
   return {.path = base / absl::StrReplaceAll(output.string(), {{"%%", "%"}}),
           .pattern = (fs::path(EscapeForAgent(base)) / pattern).string(),
           .names_process = absl::StrContains(absl::StrReplaceAll(pattern, {{"%%", ""}}), "%p")};
+}
+
+std::optional<double> SecondsOf(const std::string& text) {
+  double seconds = 0;
+  if (absl::Duration duration;
+      !absl::SimpleAtod(text, &seconds) && absl::ParseDuration(text, &duration))
+    seconds = absl::ToDoubleSeconds(duration);
+  return std::isfinite(seconds) && seconds > 0 ? std::optional(seconds) : std::nullopt;
+}
+
+// No method's name begins with a digit.
+bool StartsAtTime(const RecordOptions& options) {
+  return options.start_at && options.start_at->find_first_of("0123456789.-") == 0;
+}
+
+std::vector<std::string> MethodGlobs(const RecordOptions& options) {
+  std::vector<std::string> globs = options.spans;
+  if (options.start_at && !StartsAtTime(options)) globs.push_back(*options.start_at);
+  return globs;
+}
+
+absl::Status CheckSchedule(const RecordOptions& options) {
+  for (const auto& time :
+       {options.duration, StartsAtTime(options) ? options.start_at : std::nullopt}) {
+    if (time && !SecondsOf(*time))
+      return absl::InvalidArgumentError(
+          absl::StrCat("'", *time, "' is no duration above 0, such as 30s, 5m or 200ms"));
+  }
+  for (const std::string& glob : MethodGlobs(options)) {
+    if (glob.find_first_of(".*") == std::string::npos ||
+        glob.find_first_of("/(# \n") != std::string::npos) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("'", glob, "' names no method; write it as com.acme.App.quote, or with *"));
+    }
+  }
+  if (!options.with.empty() && (options.is_paused || options.start_at || options.duration))
+    return absl::InvalidArgumentError(
+        "--with logs the whole run, so it needs a recording of the whole run");
+  return absl::OkStatus();
 }
 
 absl::Status CheckOptions(const RecordOptions& options) {
@@ -79,7 +120,7 @@ absl::Status CheckOptions(const RecordOptions& options) {
           absl::StrCat(path.string(), " is missing; build or install qtrtrace again"));
     }
   }
-  return absl::OkStatus();
+  return CheckSchedule(options);
 }
 
 absl::Status CheckWritable(const Output& output, bool force) {
@@ -118,6 +159,15 @@ std::string AgentArgument(const RecordOptions& options, const Output& output,
   const auto add = [&](const char* name, const auto& value) {
     if (value) absl::StrAppend(&argument, ",", name, "=", *value);
   };
+  for (const std::string& glob : options.spans)
+    absl::StrAppend(&argument, ",span=", EscapeForAgent(glob));
+  if (options.is_paused) absl::StrAppend(&argument, ",paused");
+  if (StartsAtTime(options)) {
+    add("start-after", SecondsOf(*options.start_at));
+  } else if (options.start_at) {
+    absl::StrAppend(&argument, ",start-at=", EscapeForAgent(*options.start_at));
+  }
+  if (options.duration) add("duration", SecondsOf(*options.duration));
   add("snapshot-every", options.snapshot_every_seconds);
   add("max-size", options.max_size_bytes);
   add("buffer-budget", options.buffer_budget_bytes);
@@ -161,7 +211,10 @@ absl::StatusOr<std::unique_ptr<Recording>> Recording::Prepare(const RecordOption
 }
 
 Recording::Recording(const RecordOptions& options)
-    : command_(options.command), environment_(options.environment) {}
+    : command_(options.command),
+      environment_(options.environment),
+      method_globs_(MethodGlobs(options)),
+      has_starting_point_(options.start_at.has_value()) {}
 
 void Recording::Close() {
   logs_.Remove();
@@ -200,19 +253,38 @@ absl::Status Recording::Inject(const RecordOptions& options, const std::string& 
 
 RecordOutcome Recording::Outcome() const {
   RecordOutcome outcome;
+  std::vector<std::string> unmatched = method_globs_;
+  bool was_paused = false;
   std::ifstream reports(status_file_);
   for (std::string line; std::getline(reports, line);) {
     absl::string_view text = line;
     if (absl::ConsumePrefix(&text, "trace ")) {
       outcome.traces.emplace_back(std::string(text));
       outcome.incomplete.push_back(outcome.traces.back());
+    } else if (absl::ConsumePrefix(&text, "of ")) {
+      outcome.makers.emplace_back(text);
+    } else if (absl::ConsumePrefix(&text, "matched ")) {
+      std::erase(unmatched, std::string(text));
+    } else if (text == "paused") {
+      was_paused = true;
     } else if (absl::ConsumePrefix(&text, "ended ")) {
       std::erase(outcome.incomplete, fs::path(std::string(text)));
     } else if (absl::ConsumePrefix(&text, "error ")) {
       outcome.status.Update(absl::AbortedError(text));
     }
   }
-  if (outcome.traces.empty()) {
+  outcome.makers.resize(outcome.traces.size());
+  // An agent says what has matched as its JVM ends.
+  if ((was_paused || !outcome.traces.empty()) && outcome.incomplete.empty()) {
+    for (const std::string& glob : unmatched)
+      outcome.notes.push_back("no method that was loaded matches " + glob);
+  }
+  if (outcome.traces.empty() && was_paused && has_starting_point_) {
+    outcome.status.Update(absl::NotFoundError(
+        "nothing was recorded: the program ended before the point to start at"));
+  } else if (outcome.traces.empty() && was_paused) {
+    outcome.notes.emplace_back("nothing was recorded: the agent was never started");
+  } else if (outcome.traces.empty()) {
     outcome.status.Update(absl::NotFoundError(
         absl::StrCat("nothing was recorded: ", command_.front(), " started no JVM",
                      is_direct() ? "" : "; if it makes one through JNI, add --embedded")));

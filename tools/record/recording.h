@@ -31,6 +31,10 @@ struct RecordOptions {
   Reach reach = Reach::kLaunched;
   std::string detail = "lifetimes";
   std::string stacks = "full";
+  std::vector<std::string> spans;  // Globs of methods.
+  bool is_paused = false;
+  std::optional<std::string> start_at;  // A glob of methods, or a duration.
+  std::optional<std::string> duration;  // Such as `30s`, `1.5m` or `200ms`; seconds without a unit.
   std::optional<double> snapshot_every_seconds;
   std::optional<uint64_t> max_size_bytes;
   std::optional<uint64_t> buffer_budget_bytes;
@@ -40,6 +44,8 @@ struct RecordOptions {
 struct RecordOutcome {
   std::vector<std::filesystem::path> traces;      // In the order in which they were begun.
   std::vector<std::filesystem::path> incomplete;  // Those of them that have not been ended.
+  std::vector<std::string> makers;  // For each trace: its JVM's program and process id.
+  std::vector<std::string> notes;   // What the user should know, though nothing failed.
   // NotFound if no JVM was reached; Aborted, with the agent's words, if a recording failed.
   absl::Status status;
 };
@@ -74,6 +80,8 @@ class Recording {
   std::vector<std::string> command_;
   Environment environment_;
   std::filesystem::path status_file_;  // The agents append to it.
+  std::vector<std::string> method_globs_;
+  bool has_starting_point_ = false;
   JvmLogs logs_;
   std::filesystem::path force_token_;  // The first JVM to begin removes it, and replaces the trace.
 };

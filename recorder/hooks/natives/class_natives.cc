@@ -46,9 +46,10 @@ void DefineLookupClass(NativeCall& call) {
   if (call.jni()->ExceptionCheck() != 0) return;
   call.Proceed();
   AfterSuccess(call, [&](Heap::Session& session) {
-    const Hash defined = session.Announce(call.result());
-    session.Pin(call.result(), session.Announce(call.Argument<jobject>(7)));
-    if ((flags & kHidden) != 0 && (flags & kStrong) != 0) session.PinToLoader(loader, defined);
+    session.Announce(call.result());
+    session.Pin(call.result(), call.Argument<jobject>(7));
+    if ((flags & kHidden) != 0 && (flags & kStrong) != 0)
+      session.PinToLoader(loader, call.result());
   });
 }
 
@@ -68,7 +69,7 @@ void DefineClass(NativeCall& call) {
   });
   call.Proceed();
   AfterSuccess(call, [&](Heap::Session& session) {
-    session.Pin(call.result(), session.Announce(call.Argument<jobject>(domain)));
+    session.Pin(call.result(), call.Argument<jobject>(domain));
   });
 }
 
@@ -84,7 +85,7 @@ void DefineAnonymousClass(NativeCall& call) {
     jobject patches = call.Argument<jobject>(3);
     if (patches == nullptr) return;
     session.ForEachSlot(patches, session.ClassOf(patches), [&](uint32_t /*index*/, jobject patch) {
-      session.Pin(call.result(), session.Announce(patch));
+      session.Pin(call.result(), patch);
     });
   });
 }
@@ -92,7 +93,7 @@ void DefineAnonymousClass(NativeCall& call) {
 void SetSigners(NativeCall& call) {
   call.Proceed();
   AfterSuccess(call, [&](Heap::Session& session) {
-    session.Pin(call.Argument<jobject>(0), session.Announce(call.Argument<jobject>(1)));
+    session.Pin(call.Argument<jobject>(0), call.Argument<jobject>(1));
   });
 }
 
@@ -100,10 +101,9 @@ void DefineModule(NativeCall& call) {
   call.Proceed();
   AfterSuccess(call, [&](Heap::Session& session) {
     jobject module = call.Argument<jobject>(1);
-    const Hash defined = session.Announce(module);
     const FieldInfo* loader =
         session.ClassOf(module).FindField("loader", "Ljava/lang/ClassLoader;");
-    session.PinToLoader(Local(call.jni(), call.jni()->GetObjectField(module, loader->id)), defined);
+    session.PinToLoader(Local(call.jni(), call.jni()->GetObjectField(module, loader->id)), module);
   });
 }
 

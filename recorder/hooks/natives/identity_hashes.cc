@@ -9,13 +9,18 @@ namespace {
 const NativeParts* hashing_parts = nullptr;
 VmHashCode vm_hash = nullptr;
 
+// Returns 0 if the object is locked, or has just got another.
+Hash GiveHash(JNIEnv* jni, jobject object) {
+  if (hashing_parts->guard.is_recording())
+    return hashing_parts->threads.OpenSession(jni).Announce(object);
+  const Hash hash = HashOfHandle(hashing_parts->probes.handles.TakeStale());
+  return hashing_parts->headers.Install(jni, object, hash) ? hash : 0;
+}
+
 jint JNICALL HashCode(JNIEnv* jni, jobject object) {
-  if (object == nullptr || !hashing_parts->guard.is_recording()) return vm_hash(jni, object);
+  if (object == nullptr || !hashing_parts->guard.is_ready()) return vm_hash(jni, object);
   std::optional<Hash> hash = hashing_parts->headers.Peek(jni, object);
-  if (hash == 0) {
-    hash = hashing_parts->guard.Run(
-        [&] { return hashing_parts->threads.OpenSession(jni).Announce(object); });
-  }
+  if (hash == 0) hash = hashing_parts->guard.Run([&] { return GiveHash(jni, object); });
   return hash.value_or(0) != 0 ? static_cast<jint>(*hash) : vm_hash(jni, object);
 }
 

@@ -27,7 +27,10 @@ void StoreInOrder(NativeCall& call, jobject holder, uint32_t index, Log log) {
       });
     });
   }
-  if (!has_run) call.Proceed();
+  if (has_run) return;
+  call.Proceed();
+  // A recording may have read the slot in the meantime.
+  if (holder != nullptr && call.parts().guard.is_recording()) AfterSuccess(call, log);
 }
 
 // (Object array, int index, Object value)
@@ -46,41 +49,28 @@ void StoreUnsafely(NativeCall& call) {
   jobject base = call.Argument<jobject>(1);
   const jlong offset = call.Argument<jlong>(2);
   uint32_t index = 0;
-  AfterSuccess(call, [&](Heap::Session& session) {
-    if (base == nullptr || session.ClassOf(base).kind != TypeKind::kReferenceArray) return;
-    index = session.classes().layout().ElementIndex(offset);
-  });
+  if (base != nullptr && call.parts().guard.is_recording()) {
+    AfterSuccess(call, [&](Heap::Session& session) {
+      if (session.ClassOf(base).kind == TypeKind::kReferenceArray)
+        index = session.classes().layout().ElementIndex(offset);
+    });
+  }
   StoreInOrder(call, base, index, [&](Heap::Session& session) { session.RescanAt(base, offset); });
 }
 
-// The VM keeps the target of an upcall stub in a global reference of its own.
-struct UpcallStubs {
-  static inline absl::flat_hash_map<jlong, Hash>& targets =
-      *new absl::flat_hash_map<jlong, Hash>();  // By address; use in a session.
+// (MethodHandle target, ...), returning an address. The VM keeps the target in a global reference.
+void MakeUpcallStub(NativeCall& call) {
+  call.Proceed();
+  AfterSuccess(call, [&](Heap::Session& session) {
+    session.AddRoot(call.result<jlong>(), call.Argument<jobject>(1));
+  });
+}
 
-  // (MethodHandle target, ...), returning the address.
-  static void Make(NativeCall& call) {
-    call.Proceed();
-    AfterSuccess(call, [&](Heap::Session& session) {
-      Log(session, EventKind::kRoot,
-          targets[call.result<jlong>()] = session.Announce(call.Argument<jobject>(1)));
-    });
-  }
-
-  // (long address). It may be given out again as soon as it is free.
-  static void Free(NativeCall& call) {
-    AfterSuccess(call, [&](Heap::Session& session) {
-      if (const auto stub = targets.extract(call.Argument<jlong>(1)))
-        Log(session, EventKind::kUnroot, stub.mapped());
-    });
-    call.Proceed();
-  }
-
-  static void Log(Heap::Session& session, EventKind kind, Hash target) {
-    session.log().Log(kind, static_cast<uint32_t>(RootKind::kJni), {target});
-    session.log().Publish();
-  }
-};
+// (long address). It may be given out again as soon as it is free.
+void FreeUpcallStub(NativeCall& call) {
+  AfterSuccess(call, [&](Heap::Session& session) { session.RemoveRoot(call.Argument<jlong>(1)); });
+  call.Proceed();
+}
 
 // (Class event, Object). Flight Recorder keeps its settings in a static of each event class.
 void ConfigureEventClass(NativeCall& call) {
@@ -116,8 +106,8 @@ bool IsUnsafeStore(const MethodName& method, const VmSettings& vm) {
 bool StaysUnwrapped(const MethodName& method) {
   const std::string_view owner = method.owner;
   const std::string_view name = method.name;
-  if (IsOneOf(owner, {instrument::kProbeClass, "java/lang/Object", "sun/misc/Unsafe",
-                      "jdk/internal/misc/Unsafe", "java/lang/VirtualThread",
+  if (IsOneOf(owner, {instrument::kProbeClass, "qtrtrace/Qtr", "java/lang/Object",
+                      "sun/misc/Unsafe", "jdk/internal/misc/Unsafe", "java/lang/VirtualThread",
                       "jdk/internal/vm/Continuation", "jdk/internal/reflect/Reflection",
                       "sun/reflect/Reflection", "java/util/zip/CRC32", "java/util/zip/Adler32"}) ||
       owner.starts_with("java/lang/ref/")) {
@@ -167,8 +157,8 @@ NativeRule RuleFor(const MethodName& method, const VmSettings& vm) {
   if (is("java/lang/Module", "defineModule0")) return {.around = DefineModule};
   if (IsUnsafeStore(method, vm)) return {.serves_probes = true, .around = StoreUnsafely};
   if (method.owner.starts_with("jdk/internal/foreign/abi/")) {
-    if (method.name.ends_with("UpcallStub")) return {.around = UpcallStubs::Make};
-    if (method.name.ends_with("freeUpcallStub0")) return {.around = UpcallStubs::Free};
+    if (method.name.ends_with("UpcallStub")) return {.around = MakeUpcallStub};
+    if (method.name.ends_with("freeUpcallStub0")) return {.around = FreeUpcallStub};
   }
   if (is("java/lang/reflect/Array", "set")) return {.around = SetArrayElement};
   if (is("java/lang/Class", "getDeclaredFields0")) return {.around = HideThreadFields};

@@ -46,10 +46,10 @@ class NativeCall {
   virtual void* ArgumentAddress(size_t index) const = 0;
 };
 
-// Runs `body` in a session, if the method has returned normally during a recording.
+// Runs `body` in a session, if the method has returned normally. The agent may be paused.
 template <typename Body>
 void AfterSuccess(NativeCall& call, Body body) {
-  if (!call.parts().guard.is_recording() || call.jni()->ExceptionCheck() != 0) return;
+  if (!call.parts().guard.is_ready() || call.jni()->ExceptionCheck() != 0) return;
   call.parts().guard.Run([&] {
     Heap::Session session = call.parts().threads.OpenSession(call.jni());
     body(session);

@@ -81,7 +81,8 @@ class WrappedCall final : public NativeCall {
   }
 
   void Run() {
-    if (!parts().guard.is_recording() || AgentCalls::AreUnderWay()) return RunMethod();
+    if (AgentCalls::AreUnderWay()) return RunMethod();
+    if (!parts().guard.is_recording()) return RunPaused();
     ThreadContext* thread = parts().guard.Run([this] { return &parts().threads.Current(jni()); });
     if (thread == nullptr) return RunMethod();
     const ProbeState& state = thread->probe_state();
@@ -96,7 +97,8 @@ class WrappedCall final : public NativeCall {
     parts().guard.Run([&] { HoldArguments(*thread); });
     RunMethod();
     const int error = errno;
-    parts().guard.Run([&] { LogOutcome(*thread); });
+    // Asking again notices if another recording has begun.
+    parts().guard.Run([&] { LogOutcome(parts().threads.Current(jni())); });
     parts().guard.Run([&] { thread->native_frames().Leave(enclosing, thread->log()); });
     if (top) RestoreStack(*top);
     errno = error;
@@ -107,6 +109,21 @@ class WrappedCall final : public NativeCall {
   void* ArgumentAddress(size_t index) const override { return arguments_[index + 1]; }
 
   void RunMethod() { wrapper_.rule.around != nullptr ? wrapper_.rule.around(*this) : Proceed(); }
+
+  // A recording may begin in the meantime.
+  void RunPaused() {
+    RunMethod();
+    if (!parts().guard.is_recording()) return;
+    const int error = errno;
+    parts().guard.Run([this] {
+      ThreadContext& thread = parts().threads.Current(jni());
+      const NativeFrames::Mark enclosing =
+          thread.native_frames().Enter(wrapper_.method, Location());
+      LogOutcome(thread);
+      thread.native_frames().Leave(enclosing, thread.log());
+    });
+    errno = error;
+  }
 
   uint32_t Location() {
     if (wrapper_.location == 0) {
@@ -138,7 +155,7 @@ class WrappedCall final : public NativeCall {
     const AgentCalls own;
     const Local thrown(jni(), jni()->ExceptionOccurred());
     if (thrown != nullptr) jni()->ExceptionClear();
-    ShadowStack::Current()->Restore(jni(), top);
+    if (const ShadowStack* stack = ShadowStack::Current()) stack->Restore(jni(), top);
     if (thrown != nullptr) jni()->Throw(thrown);
   }
 

@@ -11,6 +11,8 @@
 
 namespace qtrtrace::instrument {
 
+using classfile::Label;  // Rather than that of a span.
+
 Gap MethodGap(const classfile::ClassFile& file, const classfile::Member& method,
               std::string reason);
 
