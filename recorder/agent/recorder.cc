@@ -52,7 +52,7 @@ Recorder::Recorder(JavaVM* java_vm, jvmtiEnv* jvmti, Options given)
       options(std::move(given)),
       files(options),
       structs(jvmti),
-      vm(VmSettings::Apply(jvmti, structs)),
+      vm(VmSettings::Apply(jvmti, structs, options.begins_paused())),
       layout(structs, vm),
       headers(vm),
       tables(SharedTables::Map()),

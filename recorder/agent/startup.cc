@@ -51,6 +51,7 @@ absl::Status StartAgent(Recorder& recorder, JNIEnv* jni) {
 
   InstallJniHooks(recorder.java_vm, recorder.jvmti, recorder.guard, recorder.threads,
                   recorder.frames);
+  recorder.threads.Current(jni);
   const bool is_paused = recorder.options.begins_paused();
   if (is_paused) {
     recorder.recordings.BeginPaused(jni);
@@ -58,7 +59,6 @@ absl::Status StartAgent(Recorder& recorder, JNIEnv* jni) {
   } else {
     QTR_RETURN_IF_ERROR(recorder.recordings.StartWithJvm(jni));
   }
-  recorder.threads.Current(jni);
   if (const absl::Status status = recorder.service.Start(); !status.ok() && is_paused)
     Report("--pid cannot reach this JVM: " + std::string(status.message()));
   recorder.tables.awaits_start = recorder.starting_points.empty() ? 0 : 1;

@@ -24,6 +24,8 @@ class ProbeSwitch {
 
   std::string ClassBytes() const { return LinkProbeClass(vm_, constants_, form_); }
 
+  jclass ProbeClass(JNIEnv* jni);
+
   // Until this is first called, probes do nothing.
   void SetMode(JNIEnv* jni, ProbeMode mode);
   void Pause(JNIEnv* jni);
@@ -31,7 +33,6 @@ class ProbeSwitch {
   absl::Status Wake(JNIEnv* jni);
 
  private:
-  jclass ProbeClass(JNIEnv* jni);
   void Become(JNIEnv* jni, ProbeForm form);
   bool IsInFormerProbe(JNIEnv* jni, jthread thread);
 

@@ -46,14 +46,15 @@ absl::Status Recordings::Begin(JNIEnv* jni, bool is_late) {
   };
   const uint32_t number = ++count_;
   parts_.snapshots.AnnounceInitialHeap(
-      jni, [&] { parts_.tables.recording = number; },
+      jni, is_late, [&] { parts_.tables.recording = number; },
       [&](Heap::Session& session) {
         parts_.sequencer.Begin(std::move(writer), reset);
         parts_.handles.MakeAllStale();
         parts_.upcalls.Clear();
         session.BeginRecording(number, is_late);
         parts_.guard.Enter(Guard::Phase::kRecording);
-        if (!is_late) parts_.probes.SetMode(jni, ProbeMode::kFromTheStart);
+        is_late ? session.ScanWithProbes(parts_.probes.ProbeClass(jni))
+                : parts_.probes.SetMode(jni, ProbeMode::kFromTheStart);
       });
   return absl::OkStatus();
 }

@@ -12,6 +12,8 @@ namespace {
 
 constexpr std::string_view kClassClass = "java/lang/Class";
 
+bool IsPlain(const ClassInfo& type) { return !type.varies_in_size && type.weak_slot == kNoIndex; }
+
 }  // namespace
 
 void Heap::Session::BeginRecording(uint32_t number, bool is_late) {
@@ -25,6 +27,39 @@ void Heap::Session::BeginRecording(uint32_t number, bool is_late) {
     heap_.added_slots_.clear();
   }
   log_.Enter(heap_.recording_ = number);
+}
+
+void Heap::Session::ScanWithProbes(jclass probe_class) {
+  probe_class_ = probe_class;
+  scan_initial_ = jni_->GetStaticMethodID(probe_class, "scanInitial", "(Ljava/lang/Object;III)V");
+}
+
+Hash Heap::Session::MeetInitial(jobject object) {
+  const Birthplace initial = {.origin = Origin::kInitial};
+  const Hash hash = Meet(object, initial);
+  if (ClassInfo& type = ClassOf(object); IsPlain(type))
+    heap_.tables_.AddPair(kInitialKey, type.hash, SiteOf(object, type, initial) + 1);
+  for (const Unscanned& each : std::exchange(unscanned_, {})) ScanLater(each.object);
+  Settle(initial);
+  return hash;
+}
+
+void Heap::Session::ScanLater(jobject object) {
+  heap_.handed_back_.push_back(jni_->NewGlobalRef(object));
+}
+
+void Heap::Session::HandToProbes(const Unscanned& holder) {
+  jni_->CallStaticVoidMethod(probe_class_, scan_initial_, holder.object,
+                             static_cast<jint>(holder.hash),
+                             static_cast<jint>(holder.type->slots.size()), 0);
+  if (jni_->ExceptionCheck() != 0) {
+    jni_->ExceptionClear();
+    throw std::runtime_error("the thread that started it has too little stack left");
+  }
+  for (jobject global : std::exchange(heap_.handed_back_, {})) {
+    unscanned_.push_back({jni_->NewLocalRef(global), PeekHash(global), &ClassOf(global)});
+    jni_->DeleteGlobalRef(global);
+  }
 }
 
 Hash Heap::Session::PeekHash(jobject object) const {
@@ -257,7 +292,8 @@ void Heap::Session::Settle(const Birthplace& birthplace) {
     const Unscanned next = unscanned_.back();
     unscanned_.pop_back();
     const Local scope(jni_, next.object);
-    Scan(next, /*is_newborn=*/true, birthplace);
+    probe_class_ != nullptr&& IsPlain(*next.type) ? HandToProbes(next)
+                                                  : Scan(next, /*is_newborn=*/true, birthplace);
     if (next.type->name == kClassClass) ScanClass(static_cast<jclass>(next.object), birthplace);
   }
   if (met_.empty()) return;

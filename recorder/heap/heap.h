@@ -53,9 +53,9 @@ class Heap {
   }
   uint32_t recording() const { return recording_; }  // Its number, or 0 while paused.
 
-  // Exclusive use of the heap and of the class table. Nothing in one runs Java code, or calls a
-  // JVMTI function that waits for other threads. Sessions nest. While the agent is paused, they
-  // only give objects their hashes and remember what the VM keeps.
+  // Exclusive use of the heap and of the class table. Nothing in one runs the program's code, or
+  // calls a JVMTI function that waits for other threads. Sessions nest. While the agent is paused,
+  // they only give objects their hashes and remember what the VM keeps.
   class Session {
    public:
     Session(Heap& heap, JNIEnv* jni, ThreadLog& log)
@@ -80,6 +80,13 @@ class Heap {
 
     // If the object is new to the trace, announces it and all that is new behind it. 0 for null.
     Hash Announce(jobject object, Birthplace birthplace = {});
+    // Has the probe class scan this session's plain objects, which runs no other Java code. The
+    // session must have the calling thread's own log.
+    void ScanWithProbes(jclass probe_class);
+    // That comes back here, in a session of its own, for what it cannot do.
+    Hash MeetInitial(jobject object);
+    void ScanLater(jobject object);
+
     // Without giving it one, if that can be helped. 0 if it has none.
     Hash PeekHash(jobject object) const;
     // Runs `body`, which may announce objects in the middle of a frame's instruction. See
@@ -140,6 +147,7 @@ class Heap {
     Hash Meet(jobject object, const Birthplace& birthplace);
     std::pair<Hash, bool> Identify(jobject object);
     void Scan(const Unscanned& holder, bool is_newborn, const Birthplace& birthplace);
+    void HandToProbes(const Unscanned& holder);
     void ScanClass(jclass type, const Birthplace& birthplace);
     void ScanStatics(jclass type, ClassInfo& info, const Birthplace& birthplace);
     void ScanClassName(jobject type, const Birthplace& birthplace);
@@ -155,6 +163,8 @@ class Heap {
     std::lock_guard<std::recursive_mutex> lock_;
     std::vector<Unscanned> unscanned_;
     std::vector<Hash> met_;
+    jclass probe_class_ = nullptr;
+    jmethodID scan_initial_ = nullptr;
   };
 
  private:
@@ -170,6 +180,7 @@ class Heap {
   absl::flat_hash_map<std::tuple<uint32_t, uint32_t, Origin>, uint32_t> sites_;
   absl::flat_hash_map<Hash, uint32_t> added_slots_;
   std::atomic<uint32_t> recording_ = 0;
+  std::vector<jobject> handed_back_;  // Global references to what the probes have left unscanned.
   std::vector<Pinned> pins_;
   absl::flat_hash_map<uint64_t, jweak> roots_;  // By address, as are the blocks.
   absl::flat_hash_map<uint64_t, Block> blocks_;

@@ -192,6 +192,12 @@ struct SlowPaths : ProbeParts {
     return static_cast<jint>(session.Announce(object));
   }
 
+  static jint MeetInitial(Heap::Session& session, jobject object) {
+    return static_cast<jint>(session.MeetInitial(object));
+  }
+
+  static void ScanLater(Heap::Session& session, jobject object) { session.ScanLater(object); }
+
   static void Adopt(Heap::Session& session, jobject object, jint site) {
     session.Announce(object, {.site = static_cast<uint32_t>(site)});
   }
@@ -388,6 +394,8 @@ void RegisterProbeNatives(JNIEnv* jni, const ProbeParts& parts) {
       Bound("claimSite", "(" O ")J", Native<&SlowPaths::ClaimSite>()),
       Bound("probeClassNamed", "(Ljava/lang/String;)Ljava/lang/Class;", ProbeClassNamed),
       Bound("discover", "(" O ")I", Native<&SlowPaths::Discover>()),
+      Bound("meetInitial", "(" O ")I", Native<&SlowPaths::MeetInitial>()),
+      Bound("scanLater", "(" O ")V", Native<&SlowPaths::ScanLater>()),
       Bound("adopt", "(" O "I)V", Native<&SlowPaths::Adopt>()),
       Bound("scanNewborn", "(" O ")V", Native<&SlowPaths::ScanNewborn>()),
       Bound("resolveSite", "(" O "I)I", Native<&SlowPaths::ResolveSite>()),

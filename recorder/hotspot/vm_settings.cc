@@ -14,9 +14,13 @@ namespace {
 
 // The compilers replace these, and with them the probes of the allocations in their Java bodies.
 constexpr char kAllocatingIntrinsics[] =
-    "_copyOf,_copyOfRange,_toBytesStringU,_multiplyToLen,_squareToLen,_montgomeryMultiply,"
-    "_montgomerySquare,_allocateUninitializedArray,_arraySort,_arrayPartition,_sha_implCompress,"
-    "_sha2_implCompress,_sha5_implCompress,_digestBase_implCompressMB,_poly1305_processBlocks,"
+    "_copyOf,_copyOfRange,_toBytesStringU,_multiplyToLen,_allocateUninitializedArray,_arraySort,"
+    "_arrayPartition";
+// These do without the scratch objects of theirs. The trace is true either way, but depends on what
+// has been compiled. They cannot be turned off later, and cryptography is slow without them.
+constexpr char kScratchingIntrinsics[] =
+    "_squareToLen,_montgomeryMultiply,_montgomerySquare,_sha_implCompress,_sha2_implCompress,"
+    "_sha5_implCompress,_digestBase_implCompressMB,_poly1305_processBlocks,"
     "_intpoly_montgomeryMult_P256";
 
 constexpr const char* kFlagsTurnedOff[] = {
@@ -129,7 +133,7 @@ int FeatureRelease(jvmtiEnv* jvmti) {
 
 }  // namespace
 
-VmSettings VmSettings::Apply(jvmtiEnv* jvmti, const VmStructs& structs) {
+VmSettings VmSettings::Apply(jvmtiEnv* jvmti, const VmStructs& structs, bool begins_paused) {
   constexpr int32_t kSequentialHashes = 3;
   constexpr int32_t kLightweightLocking = 2;
   constexpr int kFirstWithoutStackLocks = 26;
@@ -164,7 +168,10 @@ VmSettings VmSettings::Apply(jvmtiEnv* jvmti, const VmStructs& structs) {
     settings.inlining_limits.push_back({value, std::min(limit, *value), *value});
     flags.Set(name, std::min(limit, *value));
   }
-  flags.AddToList("DisableIntrinsic", kAllocatingIntrinsics);
+  flags.AddToList("DisableIntrinsic",
+                  begins_paused
+                      ? kAllocatingIntrinsics
+                      : absl::StrCat(kAllocatingIntrinsics, ",", kScratchingIntrinsics).c_str());
   return settings;
 }
 

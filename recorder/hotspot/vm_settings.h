@@ -12,7 +12,7 @@ namespace qtrtrace::agent {
 
 struct VmSettings {
   // Call while the agent is being loaded. Throws if the JVM is not supported.
-  static VmSettings Apply(jvmtiEnv* jvmti, const VmStructs& structs);
+  static VmSettings Apply(jvmtiEnv* jvmti, const VmStructs& structs, bool begins_paused);
 
   // Affects what is compiled from now on. At first they are tuned for recording.
   void TuneCompilers(bool is_paused) const;

@@ -36,7 +36,7 @@ class Catalog {
   // These throw classfile::LimitError past kMaxLocations.
   uint32_t Add(Method method);  // Fills in its code source.
   uint32_t Add(CallSite call_site, bool is_super_call = false);
-  uint32_t Add(Location location);   // Never 0.
+  uint32_t Add(Location location);             // Never 0.
   uint32_t Add(const qtrtrace::Label& label);  // The same for the same label.
   void Add(Gap gap);
   void AddLasting(Gap gap);  // Later traces have it too.

@@ -34,11 +34,12 @@ public final class QtrProbe {
   private static long RECORDING, STALE, JOINED, INHERITED;
   private static int FROM_THE_START, SWITCHABLE, UNLOGGED, UNREAD, BEGIN_SPAN, END_SPAN;
   private static long AWAITS_START;
-  private static int NOT_A_SLOT, ENQUEUED, SLOT_KEY, EARLY_KEY, OFFSET_KEY, STATIC_OFFSET_KEY;
+  private static int NOT_A_SLOT, ENQUEUED, SLOT_KEY, INITIAL_KEY, EARLY_KEY, OFFSET_KEY, STATIC_OFFSET_KEY;
 
   private static final int LOCK_BITS = 3, STACK_LOCKED = 0, UNLOCKED = 1;
   /** Up to this length, a clone of another thread's array is cheaper to log than to lock. */
   private static final int SHORT_ARRAY = 32;
+  private static final int DEEPEST_SCAN = 48;
 
   /** 0 until the VM can run probes. It changes again only when compiled code is about to be dropped. */
   @QtrStable private static int mode;
@@ -76,6 +77,60 @@ public final class QtrProbe {
   @QtrAlways
   public static void startingPoint() {
     if (mode != 0 && getInt(AWAITS_START) != 0) reachStartingPoint();
+  }
+
+  // The heap that a late recording begins with. JNI would take several times as long to read it.
+
+  /** Logs the slots of an announced object, and announces what is new behind them. */
+  private static void scanInitial(Object holder, int hash, int slots, int depth) {
+    long state = state();
+    if (holder instanceof Object[]) {
+      Object[] array = (Object[]) holder;
+      for (int i = 0; i < array.length; i++) {
+        Object value = array[i];
+        if (value != null) write(state, hash, announceInitial(state, value, depth), i, ELEMENT_STORE);
+      }
+      return;
+    }
+    int type = hash(holder.getClass());
+    for (int slot = 0; slot < slots; slot++) {
+      Object value = readSlot(holder, type, slot);
+      if (value != null) write(state, hash, announceInitial(state, value, depth), op(FIELD_STORE, slot));
+    }
+  }
+
+  private static int announceInitial(long state, Object object, int depth) {
+    long header = unsafe.getLong(object, 0), typeHeader = unsafe.getLong(object.getClass(), 0);
+    int hash = (int) (header >>> HASH_SHIFT) & HASH_MASK;
+    if ((header & LOCK_BITS) != UNLOCKED) return meetInitial(object);
+    if (hash != 0 && isAnnounced(hash)) return hash;
+    // The agent takes the first object of each class, and all of those that need care.
+    int site = (typeHeader & LOCK_BITS) != UNLOCKED
+        ? -1
+        : pair(INITIAL_KEY, (int) (typeHeader >>> HASH_SHIFT) & HASH_MASK) - 1;
+    if (site < 0 || hash != 0 && hash < FIRST_MIXED) return meetInitial(object);
+    if (hash == 0) {
+      hash = takeHash(state);
+      if (!unsafe.compareAndSetLong(object, 0, header, header | (long) hash << HASH_SHIFT)) {
+        return meetInitial(object);
+      }
+    } else {
+      int handle = handleOf(hash);
+      putInt(staleWord(handle), getInt(staleWord(handle)) & ~(1 << handle));
+    }
+    int slots = getInt(SITE_SLOTS + SITE_SLOTS_BYTES * site);
+    if (slots < 0) write(state, hash, Array.getLength(object), op(SIZED_BIRTH, site));
+    else write(state, hash, op(BIRTH, site));
+    if (slots > 0 || object instanceof Object[]) {
+      if (depth < DEEPEST_SCAN) scanInitial(object, hash, slots, depth + 1);
+      else scanLater(object);
+    }
+    return hash;
+  }
+
+  @QtrForceInline
+  private static long staleWord(int handle) {
+    return STALE + 4L * (handle >>> 5);
   }
 
   // Spans.
@@ -484,12 +539,17 @@ public final class QtrProbe {
         Object value = ((Object[]) copy)[slot];
         if (value != null) write(state, hash, hash(value), slot, ELEMENT_STORE);
       } else {
-        int offset = pair(SLOT_KEY | slot, type);
-        Object value = unsafe.getReference(copy, offset != 0 ? offset : resolveSlot(copy, slot));
+        Object value = readSlot(copy, type, slot);
         if (value != null) write(state, hash, hash(value), op(FIELD_STORE, slot));
       }
     }
     write(state, source);
+  }
+
+  @QtrForceInline
+  private static Object readSlot(Object holder, int type, int slot) {
+    int offset = pair(SLOT_KEY | slot, type);
+    return unsafe.getReference(holder, offset != 0 ? offset : resolveSlot(holder, slot));
   }
 
   /** A loaded constant belongs to its class from then on. */
@@ -972,7 +1032,7 @@ public final class QtrProbe {
     if (hash < FIRST_MIXED) return unsafe.getByte(null, ANNOUNCED + hash) > 0;
     if (mode != SWITCHABLE) return true;
     int handle = handleOf(hash);
-    return (getInt(STALE + 4L * (handle >>> 5)) >>> handle & 1) == 0;
+    return (getInt(staleWord(handle)) >>> handle & 1) == 0;
   }
 
   @QtrForceInline
@@ -1139,6 +1199,8 @@ public final class QtrProbe {
   private static native long attach();
   private static native boolean join(Object thread);
   private static native void reachStartingPoint();
+  private static native int meetInitial(Object object);
+  private static native void scanLater(Object object);
   private static native boolean inheritStack(int skipped);
   private static native void readInheritedLine();
   private static native long refill();

@@ -116,6 +116,7 @@ ProbeConstants SharedConstants(const SharedTables& tables, Detail detail, bool h
       {"NOT_A_SLOT", kNotASlot},
       {"ENQUEUED", kEnqueued},
       {"SLOT_KEY", kSlotKey},
+      {"INITIAL_KEY", kInitialKey},
       {"EARLY_KEY", kEarlyKey},
       {"OFFSET_KEY", kOffsetKey},
       {"STATIC_OFFSET_KEY", kStaticOffsetKey},

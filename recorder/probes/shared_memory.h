@@ -23,6 +23,7 @@ inline constexpr uint32_t kEnqueued = 2;  // The store shows that the collector 
 
 // What a key of the pair table holds besides these flags is a location, a slot, or a field's
 // offset.
+inline constexpr uint32_t kInitialKey = uint32_t{1} << 26;
 inline constexpr uint32_t kSlotKey = uint32_t{1} << 27;
 inline constexpr uint32_t kEarlyKey = uint32_t{1} << 28;
 inline constexpr uint32_t kOffsetKey = uint32_t{1} << 29;

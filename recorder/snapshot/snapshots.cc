@@ -38,7 +38,8 @@ void PinBorrowedClasses(jvmtiEnv* jvmti, Heap::Session& session, jobject loader)
 
 }  // namespace
 
-void Snapshots::AnnounceInitialHeap(JNIEnv* jni, absl::FunctionRef<void()> at_safepoint,
+void Snapshots::AnnounceInitialHeap(JNIEnv* jni, bool is_late,
+                                    absl::FunctionRef<void()> at_safepoint,
                                     absl::FunctionRef<void(Heap::Session&)> begin) {
   const Birthplace initial = {.origin = Origin::kInitial};
   const SuspensionGate::Shut running(parts_.gate, jni);
@@ -46,8 +47,8 @@ void Snapshots::AnnounceInitialHeap(JNIEnv* jni, absl::FunctionRef<void()> at_sa
   has_ended_ = has_skipped_ = false;
   count_ = 0;
   initial_roots_.clear();
-  ThreadLog& log = parts_.sequencer.AddLog(/*may_wait=*/true);
-  const absl::Cleanup close = [&] { log.Close(); };
+  ThreadContext& starter = parts_.threads.Current(jni);
+  ThreadLog& log = starter.log();
   const ThreadLog::Busy stays_running(log);
   const LocalFrame frame(jni);
   const absl::Cleanup resume = [this] { parts_.clock.Resume(); };
@@ -59,6 +60,8 @@ void Snapshots::AnnounceInitialHeap(JNIEnv* jni, absl::FunctionRef<void()> at_sa
 
   Heap::Session session(parts_.heap, jni, log);
   begin(session);
+  log.SwitchThread(kVmThread);
+  starter.probe_state().handle_limit = starter.probe_state().next_handle;  // They are stale.
   absl::flat_hash_map<Hash, jobject> mortal_loaders;
   ForEachLoadedClass(parts_.jvmti, [&](jclass type) {
     const ClassInfo& info = session.AnnounceClass(type, initial);
@@ -72,7 +75,8 @@ void Snapshots::AnnounceInitialHeap(JNIEnv* jni, absl::FunctionRef<void()> at_sa
   for (const auto& [hash, loader] : mortal_loaders)
     PinBorrowedClasses(parts_.jvmti, session, loader);
   session.AnnounceVmReferences(initial);
-  parts_.threads.AnnounceAll(session, initial);
+  parts_.threads.AnnounceAll(session, initial, is_late);
+  log.SwitchThread(log.own_thread());
 }
 
 void Snapshots::Exclude(JNIEnv* jni, absl::FunctionRef<void()> body) {

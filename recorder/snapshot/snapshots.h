@@ -39,7 +39,7 @@ class Snapshots {
 
   // Begins a trace with everything that is in the heap. `at_safepoint` may not use JNI. From then
   // on other threads wait at their first event, and `begin` opens the trace.
-  void AnnounceInitialHeap(JNIEnv* jni, absl::FunctionRef<void()> at_safepoint,
+  void AnnounceInitialHeap(JNIEnv* jni, bool is_late, absl::FunctionRef<void()> at_safepoint,
                            absl::FunctionRef<void(Heap::Session&)> begin);
   void Take(JNIEnv* jni, Kind kind);
   // These run `body` while no snapshot is taken and the calling thread cannot be suspended.

@@ -127,7 +127,7 @@ uint32_t Threads::Start(Heap::Session& session, jthread thread, bool is_virtual,
   return index;
 }
 
-void Threads::AnnounceAll(Heap::Session& session, const Birthplace& birthplace) {
+void Threads::AnnounceAll(Heap::Session& session, const Birthplace& birthplace, bool is_late) {
   JNIEnv* jni = session.jni();
   for (ThreadContext* context : contexts_) {
     const Local thread(jni, jni->NewLocalRef(context->java_thread_));
@@ -139,7 +139,7 @@ void Threads::AnnounceAll(Heap::Session& session, const Birthplace& birthplace) 
     state.pending[0] = {};
     // A carrier has no frames to list, and asking for them can hang.
     const bool is_carrier = session.ClassOf(thread).name == "jdk/internal/misc/CarrierThread";
-    state.inherited = has_stacks_ && !is_carrier ? kUnreadStack : 0;
+    state.inherited = has_stacks_ && is_late && !is_carrier ? kUnreadStack : 0;
   }
   const std::scoped_lock lock(virtual_mutex_, parked_mutex_);
   parked_.clear();

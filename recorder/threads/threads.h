@@ -86,7 +86,7 @@ class Threads {
   void End(JNIEnv* jni, jthread thread);
 
   // A recording begins with all the threads that there are. None of their probes may be logging.
-  void AnnounceAll(Heap::Session& session, const Birthplace& birthplace);
+  void AnnounceAll(Heap::Session& session, const Birthplace& birthplace, bool is_late);
   // For a thread's first probe in a recording that began late. `current` may be a virtual thread.
   // Waits until the heap has been announced, and returns false if the recording is over.
   bool Join(JNIEnv* jni, jthread current);

@@ -40,6 +40,11 @@ def test_each_collector(jdk, configuration):
     check(jdk, DETAILS[CONFIGURATIONS.index(configuration) % 3], "-Xmn8m", *flags)
 
 
+@pytest.mark.parametrize("jdk", jdks(quick=[8, 25]))
+def test_after_a_late_start(jdk):
+    assert output_of(CHECK, "--bin", BIN, "--jdk", jdk, "--late").endswith(" passed, 0 failed\n")
+
+
 @pytest.mark.long
 @pytest.mark.parametrize("jdk", jdks())
 def test_the_jvm_agrees_with_the_cases(jdk):

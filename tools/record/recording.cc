@@ -47,9 +47,10 @@ Output ResolveOutput(const fs::path& output) {
 
 std::optional<double> SecondsOf(const std::string& text) {
   double seconds = 0;
-  if (absl::Duration duration;
-      !absl::SimpleAtod(text, &seconds) && absl::ParseDuration(text, &duration))
-    seconds = absl::ToDoubleSeconds(duration);
+  if (!absl::SimpleAtod(text, &seconds)) {
+    absl::Duration duration;
+    seconds = absl::ParseDuration(text, &duration) ? absl::ToDoubleSeconds(duration) : 0;
+  }
   return std::isfinite(seconds) && seconds > 0 ? std::optional(seconds) : std::nullopt;
 }
 
