@@ -7,6 +7,9 @@ namespace qtrtrace::agent {
 namespace {
 
 constexpr size_t kLookBackWords = 512;
+// Each comes from a call.
+constexpr uint32_t kLabelKinds =
+    KindsWhere([](const EventKindInfo& info) { return info.operand == OperandKind::kLabel; });
 
 // Returns whether it met an event that makes time advance.
 bool AddMentions(std::span<const uint32_t> words, std::vector<Hash>& mentions) {
@@ -14,7 +17,7 @@ bool AddMentions(std::span<const uint32_t> words, std::vector<Hash>& mentions) {
     for (const Hash object : record->objects) {
       if (object != 0) mentions.push_back(object);
     }
-    if (ChangesHeap(record->kind)) return true;
+    if (ChangesHeap(record->kind) || IsAmong(record->kind, kLabelKinds)) return true;
     words = words.first(words.size() - RecordWords(record->kind));
   }
   return !words.empty();

@@ -1,6 +1,7 @@
 """Spans from outside, the schedule of a recording, and --pid."""
 
 import os
+import re
 import socket
 from pathlib import Path
 
@@ -82,14 +83,21 @@ def test_marks_and_a_second_trace(command, tmp_path):
         assert told(jvm, "stop") == first
         second = told(jvm, "start")
         assert told(jvm, "start") == second
-        stderr = finish(process)[1]
+        assert finish(process) == ("ready\n", "")
     assert (first.name, second.name) == ("t.qtr", "t-3.qtr")
     assert (tmp_path / "t-2.qtr").read_text() == "an earlier one"
     assert [mark["detail"] for mark in events(first, "mark")] == ["probe", "größe: 1"]
-    assert [line.split(": ")[-1] for line in stderr.splitlines()] == [
-        f"Restless, process {jvm}"
-    ] * 2
     verified(second)
+
+
+def test_several_jvms_are_told_apart(command, tmp_path):
+    script = '"$@" Calls; "$@" Restless 0 & echo $!; wait'
+    done = record(tmp_path / "t.qtr", "sh", "-c", script, "sh", *command)
+    [second] = [word for word in done.stdout.split() if word.isdigit()]
+    lines = done.stderr.splitlines()
+    assert len(lines) == 2
+    assert re.search(r"/t\.qtr .*: Calls, process \d+$", lines[0])
+    assert re.search(rf"/t\.{second}\.qtr .*: Restless, process {second}$", lines[1])
 
 
 def test_it_opens_no_port(command, tmp_path):

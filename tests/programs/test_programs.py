@@ -61,11 +61,10 @@ def test_maven_test_run_gives_a_trace_for_each_jvm(tmp_path):
     plain = run(*maven, "--offline", cwd=project)
     options = ["-o", "../%p.qtr", "--snapshot-every", 0.2]
     recorded = run(BIN / "qtr-record", *options, "--", *maven, "--offline", cwd=project)
-    assert (recorded.returncode, recorded.stdout, recorded.stderr) == (
-        0,
-        plain.stdout,
-        plain.stderr,
-    )
+    assert (recorded.returncode, recorded.stdout) == (0, plain.stdout)
+    stderr, *named = recorded.stderr.split("qtr-record: wrote ")
+    assert stderr == plain.stderr
+    assert ["surefirebooter" in line for line in named] == [False, True, True]
 
     items = []
     for trace in tmp_path.glob("*.qtr"):

@@ -34,7 +34,7 @@ def results_of(trace):
     }
 
 
-@pytest.mark.parametrize("detail", [*DETAILS, *VERSION_2])
+@pytest.mark.parametrize("detail", [*DETAILS, *VERSION_2, "v2_late"])
 def test_golden_trace_gives_its_results(detail):
     expected = json.loads((GOLDEN / f"{detail}.json").read_text())
     found = results_of(GOLDEN / f"{detail}.qtr")
@@ -56,6 +56,21 @@ def test_golden_trace_has_what_version_2_adds(name):
     assert (block["type"], block["detail"]) == ("java.nio.DirectByteBuffer", "block 0, 4096 bytes")
     [held] = json_of("heap", trace, "--at=end", "--site=Golden2.main:13")
     assert held["root"] == "Golden2.main:17, variable held, thread main"
+
+
+def test_golden_trace_has_marks_spans_and_a_late_start():
+    trace = GOLDEN / "v2_late.qtr"
+    rows = json_of("dump", trace, "--kind=mark", "--kind=span_begin", "--kind=span_end")
+    assert [(row["kind"], row["detail"]) for row in rows] == [
+        ("span_begin", "round"),
+        ("span_begin", "Golden.main"),
+        ("span_end", "Golden.main"),
+        ("mark", "done"),
+        ("span_end", "round"),
+    ]
+    links = json_of("objects", trace, "--type=Golden$Link")
+    assert [row["site"] for row in links].count("(initial heap)") == 1
+    assert len(links) == 22
 
 
 @pytest.mark.parametrize("detail", [*DETAILS, *VERSION_2])

@@ -1,7 +1,9 @@
 // qtr-record: runs a command with the recording agent in its JVMs.
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <filesystem>
+#include <functional>
 #include <iostream>
 #include <string>
 #include <utility>
@@ -106,15 +108,16 @@ void Report(const Recording& recording, const RecordOutcome& outcome) {
     Complain(trace.string() + " is not complete: its JVM was killed, crashed or is still running");
   }
   for (const std::string& note : outcome.notes) Complain(note);
-  const bool has_several = outcome.traces.size() > 1;
-  if (!IsTerminal(Stream::kError) && !has_several) return;
+  const bool has_several_jvms =
+      std::ranges::adjacent_find(outcome.makers, std::not_equal_to()) != outcome.makers.end();
+  if (!IsTerminal(Stream::kError) && !has_several_jvms) return;
   for (size_t i = 0; i < outcome.traces.size(); ++i) {
     std::error_code error;
     const uintmax_t bytes = fs::file_size(outcome.traces[i], error);
     if (error) continue;
     std::cerr << "qtr-record: wrote " << outcome.traces[i].string() << " (" << std::fixed
               << std::setprecision(1) << static_cast<double>(bytes) / (1 << 20) << " MiB)"
-              << (has_several ? ": " + outcome.makers[i] : "") << '\n';
+              << (has_several_jvms ? ": " + outcome.makers[i] : "") << '\n';
   }
 }
 

@@ -11,9 +11,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from .comparison import Plan, Result, compare
-from .contenders import UNTRACED, Contender, allocation_instrumenter, further_agent
+from .contenders import PAUSED, UNTRACED, Contender, allocation_instrumenter, further_agent
 from .environment import ROOT, BenchError, find_java, set_up
 from .imports import compare_imports
+from .late_start import print_start_pauses
 from .programs import Program, Setting, dacapo_programs, hello_world, suite_programs
 from .questions import Question, print_questions, time_questions
 from .stacks import print_stack_costs
@@ -78,6 +79,7 @@ def parse_arguments() -> argparse.Namespace:
         " traces of the first workload",
     )
     add("--stacks", action="store_true", help="also record without stacks, and show what they add")
+    add("--paused", action="store_true", help="also run with a paused agent, and time its start")
     add("--imports", action="store_true", help="instead, time the importers against their peers")
     add("--only", action="append", default=[], metavar="NAME", help="with --analyses: this one")
     add("--repeats", type=positive, default=3, metavar="N", help="rounds; default: 3")
@@ -124,7 +126,7 @@ def compare_agents(arguments: argparse.Namespace, scratch: Path) -> bool:
     """Returns whether every run of the untraced JVM and of qtr-record worked."""
     recorders = chosen_recorders(arguments)
     bare = [each.without_stacks() for each in recorders if arguments.stacks]
-    ours = [UNTRACED, *recorders, *bare]
+    ours = [UNTRACED, *recorders, *bare, *([PAUSED] if arguments.paused else [])]
     peers = [] if arguments.no_peer else [allocation_instrumenter(scratch)]
     plan = Plan(
         contenders=[*ours, *peers, *arguments.agent],
@@ -147,6 +149,8 @@ def compare_agents(arguments: argparse.Namespace, scratch: Path) -> bool:
         print_start_up(java, results)
         save(arguments, java, results)
         everything += results
+    for java in chosen_javas(arguments) if arguments.paused else []:
+        print_start_pauses(java, arguments.repeats, scratch)
     return not any(result.failure for result in everything if result.contender in ours)
 
 

@@ -5,7 +5,7 @@ import zipfile
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from .environment import RECORD, compile_java, maven_jar
+from .environment import BUILD, RECORD, compile_java, maven_jar
 from .programs import Program
 
 # In the working directory of a run.
@@ -35,6 +35,7 @@ class Contender:
 
 
 UNTRACED = Contender("untraced")
+PAUSED = Contender("paused", jvm_options=[f"-agentpath:{BUILD}/lib/libqtr_agent.so=paused"])
 
 
 def further_agent(text: str) -> Contender:
