@@ -24,6 +24,7 @@ add_library(qtrtrace_replay OBJECT
   query/options.cc
   query/output_file.cc
   query/own_code/own_code.cc
+  query/spans/span_list.cc
   table/format_cell.cc
   table/table.cc
   table/table_builder.cc
