@@ -5,6 +5,8 @@ set_property(TARGET qtr-record qtr-replay APPEND PROPERTY INSTALL_RPATH $ORIGIN/
 
 install(TARGETS qtr-record qtr-replay COMPONENT runtime)
 install(TARGETS qtr_agent qtr_preload DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT runtime)
+install(FILES ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/qtrtrace.jar DESTINATION ${CMAKE_INSTALL_LIBDIR}
+  COMPONENT runtime)
 install(TARGETS qtrtrace EXPORT qtrtrace
   LIBRARY COMPONENT runtime NAMELINK_COMPONENT development
   INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})

@@ -7,6 +7,8 @@ file(REAL_PATH ${Java_JAVAC_EXECUTABLE} javac)
 cmake_path(GET javac PARENT_PATH jdk_bin)
 find_path(QTRTRACE_JDK_INCLUDE_DIR jvmti.h HINTS ${jdk_bin}/../include REQUIRED)
 
+add_subdirectory(api)
+
 add_library(qtr_instrument STATIC
   classfile/class_file.cc
   classfile/code_decoder.cc
