@@ -4,6 +4,8 @@
 >>> trace.sites().to_pandas()
 """
 
+from pathlib import Path
+
 from . import _native
 from ._commands import import_
 from .corpus import map_traces
@@ -17,8 +19,12 @@ from .writer import Writer
 
 __version__: str = _native.version
 
+JAR = Path(__file__).parent / "lib/qtrtrace.jar"
+"""The Java library. The agent, `libqtr_agent.so`, is in the same folder."""
+
 __all__ = [
     "EVENT_KINDS",
+    "JAR",
     "DamagedTraceError",
     "Error",
     "Events",

@@ -5,6 +5,11 @@ target_sources(qtrtrace_replay PRIVATE
   calls/profile.cc
   calls/profiler.cc
   calls/stacks.cc
+  check/baseline.cc
+  check/check.cc
+  check/findings.cc
+  check/footprints.cc
+  check/junit_xml.cc
   collectors/collectors.cc
   collectors/simulate.cc
   common/grouping.cc
@@ -44,6 +49,9 @@ target_sources(qtrtrace_replay PRIVATE
   lifetime/stability.cc
   lifetime/survival.cc
   lifetime/timeline.cc
+  spans/span_meter.cc
+  spans/span_tally.cc
+  spans/spans.cc
   telemetry/gc.cc
   telemetry/gc_activity.cc
   telemetry/import_command.cc

@@ -10,6 +10,25 @@
 #include "qtrtrace/status_macros.h"
 
 namespace qtrtrace {
+namespace {
+
+absl::Status WriteStaged(const CommandContext& context, const std::string& path, bool overwrite,
+                         absl::FunctionRef<absl::Status(std::ostream&)> write) {
+  if (std::error_code ignored; std::filesystem::equivalent(path, context.trace().path(), ignored)) {
+    return absl::InvalidArgumentError(path + " is the trace itself; choose another output");
+  }
+  QTR_ASSIGN_OR_RETURN(StagedFile file, StagedFile::Create(path, overwrite));
+  std::ofstream out(file.temporary_path(), std::ios::binary);
+  QTR_RETURN_IF_ERROR(write(out));
+  out.close();
+  if (!out) {
+    return absl::UnavailableError("cannot write " + path + ": " +
+                                  std::generic_category().message(errno));
+  }
+  return file.Commit();
+}
+
+}  // namespace
 
 Option OutputOption(std::string help) {
   return {.name = "output",
@@ -30,18 +49,12 @@ absl::Status WriteOutputFile(const CommandContext& context,
 
 absl::Status WriteOutputFile(const CommandContext& context, const std::string& path,
                              absl::FunctionRef<absl::Status(std::ostream&)> write) {
-  if (std::error_code ignored; std::filesystem::equivalent(path, context.trace().path(), ignored)) {
-    return absl::InvalidArgumentError(path + " is the trace itself; choose another output");
-  }
-  QTR_ASSIGN_OR_RETURN(StagedFile file, StagedFile::Create(path, context.Flag("force")));
-  std::ofstream out(file.temporary_path(), std::ios::binary);
-  QTR_RETURN_IF_ERROR(write(out));
-  out.close();
-  if (!out) {
-    return absl::UnavailableError("cannot write " + path + ": " +
-                                  std::generic_category().message(errno));
-  }
-  return file.Commit();
+  return WriteStaged(context, path, context.Flag("force"), write);
+}
+
+absl::Status ReplaceOutputFile(const CommandContext& context, const std::string& path,
+                               absl::FunctionRef<absl::Status(std::ostream&)> write) {
+  return WriteStaged(context, path, /*overwrite=*/true, write);
 }
 
 }  // namespace qtrtrace

@@ -19,5 +19,8 @@ absl::Status WriteOutputFile(const CommandContext& context,
 // The same for a further file of the command.
 absl::Status WriteOutputFile(const CommandContext& context, const std::string& path,
                              absl::FunctionRef<absl::Status(std::ostream&)> write);
+// The same for a file that the command is there to replace, with no --force.
+absl::Status ReplaceOutputFile(const CommandContext& context, const std::string& path,
+                               absl::FunctionRef<absl::Status(std::ostream&)> write);
 
 }  // namespace qtrtrace

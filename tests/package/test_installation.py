@@ -43,6 +43,7 @@ def prefix(tmp_path_factory):
 def test_installed_files_stand_alone(prefix, tmp_path):
     assert (prefix / "include/qtrtrace/schema/trace.capnp").is_file()
     library = next(prefix.rglob("libqtrtrace.so"))
+    assert library.with_name("qtrtrace.jar").is_file()
     assert "soname: [libqtrtrace.so." in output_of("readelf", "--dynamic", library)
     assert str(prefix) in output_of("ldd", prefix / "bin/qtr-replay")
     assert_programs_work(prefix / "bin", tmp_path)

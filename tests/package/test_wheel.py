@@ -9,6 +9,7 @@ from project import DEFAULT_JDK, ROOT, output_of
 RECORD_AND_QUERY = """
 import sys, qtrtrace
 assert qtrtrace.__file__.startswith(sys.prefix)
+assert qtrtrace.JAR.is_file()
 trace = qtrtrace.record([sys.argv[1], "-cp", ".", "Shop", "100"], force=True, capture_output=True)
 print(trace.types(type="Shop$Request")["objects"][0])
 """

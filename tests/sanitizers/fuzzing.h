@@ -69,6 +69,7 @@ inline const std::vector<Question>& Questions() {
         {"export",
          {{"to", string("et")}, {"output", string("/dev/null")}, {"names", string("/dev/zero")}}},
         {"jit", {{"missed", true}}},
+        {"spans", {{"each", true}, {"by", string("line")}}},
     };
     for (const char* to : {"hprof", "pprof", "collapsed", "perfetto"}) {
       all.push_back({"export", {{"to", string(to)}, {"output", string("/dev/null")}}});
