@@ -24,7 +24,9 @@ add_library(qtrtrace_replay OBJECT
   query/options.cc
   query/output_file.cc
   query/own_code/own_code.cc
+  query/spans/choose.cc
   query/spans/span_list.cc
+  query/window.cc
   table/format_cell.cc
   table/table.cc
   table/table_builder.cc

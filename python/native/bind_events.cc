@@ -4,6 +4,9 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "python/native/bindings.h"
@@ -55,13 +58,29 @@ absl::StatusOr<const ObjectIds*> IdsOf(const SharedReader& reader) {
   return &known.at(reader);
 }
 
+// The latest is kept, for the same reason.
+absl::StatusOr<Window> WindowOf(const TraceReader& reader, const std::optional<std::string>& span) {
+  if (!span) return Window();
+  static std::mutex mutex;
+  static std::optional<std::pair<uint64_t, std::string>> key;
+  static Window latest;
+  const std::lock_guard lock(mutex);
+  if (key != std::pair(reader.id(), *span)) {
+    QTR_ASSIGN_OR_RETURN(latest, Window::Find(reader, {.span = span}));
+    key.emplace(reader.id(), *span);
+  }
+  return latest;
+}
+
 class EventSelection {
  public:
   EventSelection(SharedReader reader, const std::vector<std::string>& kinds,
-                 std::vector<std::string> threads, uint64_t since, uint64_t until)
+                 std::vector<std::string> threads, uint64_t since, uint64_t until,
+                 const std::optional<std::string>& span)
       : reader_(std::move(reader)),
         filter_(reader_->definitions(),
-                {.threads = std::move(threads), .from = since, .until = until}),
+                {.threads = std::move(threads), .from = since, .until = until},
+                ValueOrRaise(WithoutGil([&] { return WindowOf(*reader_, span); }))),
         kinds_(kinds.empty() ? kAllKinds : 0) {
     for (const std::string& kind : kinds) kinds_ |= KindMask({ParseEventKind(kind)});
   }
@@ -87,8 +106,8 @@ class EventSelection {
     QTR_ASSIGN_OR_RETURN(const ObjectIds* ids, IdsOf(reader_));
     auto rows = std::make_shared<EventRows>(batch.size());
     for (const Event& event : batch) {
-      if ((kinds_ & KindMask({event.kind})) != 0 && filter_.HasThread(event.thread) &&
-          filter_.HasEvent(event.position)) {
+      if ((kinds_ & KindMask({event.kind})) != 0 &&
+          filter_.HasEvent(event.thread, event.position)) {
         rows->Append(event, *ids);
       }
     }
@@ -130,7 +149,7 @@ void BindEvents(py::module_& module) {
   module.attr("operand_definitions") = definitions;
   py::class_<EventSelection>(module, "EventSelection")
       .def(py::init<SharedReader, const std::vector<std::string>&, std::vector<std::string>,
-                    uint64_t, uint64_t>())
+                    uint64_t, uint64_t, const std::optional<std::string>&>())
       .def("chunks", &EventSelection::Chunks)
       .def("read", ReadChunk);
 }

@@ -10,12 +10,12 @@
 #include "qtrtrace/filter.h"
 #include "qtrtrace/heap_names.h"
 #include "qtrtrace/lines.h"
-#include "qtrtrace/locate.h"
 #include "qtrtrace/referrers.h"
 #include "qtrtrace/replay.h"
 #include "qtrtrace/root_paths.h"
 #include "qtrtrace/status_macros.h"
 #include "qtrtrace/table_builder.h"
+#include "qtrtrace/window.h"
 
 namespace qtrtrace::python {
 namespace {
@@ -151,14 +151,42 @@ struct HeapSlot {
   SharedHeap heap;
 };
 
+// The arguments since, until and span.
+using WindowArguments = std::array<std::optional<std::string>, 3>;
+
+absl::StatusOr<uint64_t> LocateHeap(const TraceReader& reader, const std::string& moment,
+                                    const WindowArguments& scope, const Progress& progress,
+                                    ReplayCache& cache) {
+  QTR_ASSIGN_OR_RETURN(const Window window,
+                       Window::Find(reader, {scope[0], scope[1], scope[2]}, progress, &cache));
+  return window.Locate(reader, moment, progress, &cache);
+}
+
+std::unique_ptr<Job> StartLocatingHeap(SharedReader reader, std::string moment,
+                                       WindowArguments scope) {
+  return std::make_unique<Job>(
+      [reader = std::move(reader), moment = std::move(moment), scope = std::move(scope)](
+          TableSink& sink, const Progress& progress) -> absl::StatusOr<bool> {
+        ReplayCache cache;
+        QTR_ASSIGN_OR_RETURN(const uint64_t position,
+                             LocateHeap(*reader, moment, scope, progress, cache));
+        TableBuilder table({{{"position"}}}, sink);
+        table.AddRow(position);
+        QTR_RETURN_IF_ERROR(table.Finish());
+        return true;
+      });
+}
+
 std::unique_ptr<Job> StartLoading(std::shared_ptr<HeapSlot> slot, SharedReader reader,
-                                  std::string moment, std::vector<std::string> app) {
+                                  std::string moment, WindowArguments scope,
+                                  std::vector<std::string> app) {
   return std::make_unique<Job>(
       [slot = std::move(slot), reader = std::move(reader), moment = std::move(moment),
-       app = std::move(app)](TableSink& /*sink*/,
-                             const Progress& progress) -> absl::StatusOr<bool> {
+       scope = std::move(scope), app = std::move(app)](
+          TableSink& /*sink*/, const Progress& progress) -> absl::StatusOr<bool> {
         ReplayCache cache;
-        QTR_ASSIGN_OR_RETURN(const uint64_t position, Locate(*reader, moment, progress, &cache));
+        QTR_ASSIGN_OR_RETURN(const uint64_t position,
+                             LocateHeap(*reader, moment, scope, progress, cache));
         Lines lines(reader->definitions(), {.app = app});
         QTR_ASSIGN_OR_RETURN(HeapGraph graph,
                              HeapAt(*reader, position, progress, &cache, &lines.marks()));
@@ -188,6 +216,7 @@ auto Describe(const WalkableHeap& heap, uint32_t node) {
 }  // namespace
 
 void BindHeap(py::module_& module) {
+  module.def("locate_heap", StartLocatingHeap);
   py::class_<WalkableHeap, SharedHeap>(module, "Graph")
       .def("node_of", &WalkableHeap::NodeOf)
       .def("find", &WalkableHeap::Find)
@@ -201,7 +230,8 @@ void BindHeap(py::module_& module) {
       .def("edges", StartHeapTable<&WalkableHeap::WriteEdges>);
   py::class_<HeapSlot, std::shared_ptr<HeapSlot>>(module, "GraphSlot")
       .def(py::init())
-      .def("load", StartLoading, py::arg("reader"), py::arg("moment"), py::arg("app"))
+      .def("load", StartLoading, py::arg("reader"), py::arg("moment"), py::arg("window"),
+           py::arg("app"))
       .def_readonly("graph", &HeapSlot::heap);
 }
 

@@ -95,7 +95,14 @@ def start(command: str, reader: Reader | None, arguments: dict[str, object], /) 
 
 class EventSelection:
     def __init__(
-        self, reader: Reader, kinds: list[str], threads: list[str], since: int, until: int, /
+        self,
+        reader: Reader,
+        kinds: list[str],
+        threads: list[str],
+        since: int,
+        until: int,
+        span: str | None,
+        /,
     ) -> None: ...
     def chunks(self) -> list[int]: ...
     def read(self, chunk: int, /) -> tuple[int, list[Buffer]]: ...
@@ -114,7 +121,11 @@ class Graph:
 
 class GraphSlot:
     graph: Graph
-    def load(self, reader: Reader, moment: str, app: list[str]) -> Job: ...
+    def load(
+        self, reader: Reader, moment: str, window: list[str | None], app: list[str]
+    ) -> Job: ...
+
+def locate_heap(reader: Reader, moment: str, window: list[str | None], /) -> Job: ...
 
 class Builder:
     position: int

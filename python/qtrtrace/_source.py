@@ -48,9 +48,11 @@ class Source:
     def definitions(self, kind: str) -> JobStream:
         return self.stream(lambda reader: reader.definitions(kind))
 
+    def position(self, job: Callable[[_native.Reader], _native.Job]) -> int:
+        return int(Table(lambda: self.stream(job)).to_dict()["position"])
+
     def locate(self, moment: Moment) -> int:
-        table = Table(lambda: self.stream(lambda reader: reader.locate(str(moment))))
-        return int(table.to_dict()["position"])
+        return self.position(lambda reader: reader.locate(str(moment)))
 
 
 def _repeatable(arguments: dict[str, object]) -> dict[str, object]:

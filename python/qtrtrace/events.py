@@ -42,10 +42,12 @@ class Selection:
     threads: list[str]
     since: int
     until: int
+    span: str | None
 
     def open(self) -> _native.EventSelection:
-        reader = self.source.reader
-        return _native.EventSelection(reader, self.kinds, self.threads, self.since, self.until)
+        return _native.EventSelection(
+            self.source.reader, self.kinds, self.threads, self.since, self.until, self.span
+        )
 
     def frame(self, chunk: int) -> "pandas.DataFrame":
         return to_frame(pa.Table.from_batches([_read(self.open(), chunk)]))

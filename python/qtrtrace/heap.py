@@ -70,26 +70,31 @@ def _references(graph: _native.Graph, links: Iterable[tuple[str, int]]) -> list[
 class Heap(Table):
     """The table of `qtr-replay heap`, and the graph behind it. Each is computed on first use.
 
-    Filters apply to the table. The graph always has every live object.
+    Filters and the window apply to the table. The graph always has every live object.
     """
 
     def __init__(self, source: Source, arguments: dict[str, object]) -> None:
-        at = str(arguments["at"])
-        # The peak takes a replay to find, which is cheaper as a part of the question itself.
-        self._at = at if at == "peak" else str(source.locate(at))
-        super().__init__(functools.partial(source.run, "heap", arguments | {"at": self._at}))
         self._source = source
+        scope = (arguments[name] for name in ("since", "until", "span"))
+        self._window = [None if value is None else str(value) for value in scope]
+        self._at = str(arguments["at"])
+        # The peak takes a replay to find, which is cheaper as a part of the question itself.
+        if self._at != "peak":
+            self._at = str(self.position)
+        super().__init__(functools.partial(source.run, "heap", arguments | {"at": self._at}))
         self._app = as_list(cast("Globs | None", arguments["app"]))
 
     @functools.cached_property
     def position(self) -> int:
         """The event after which this is the heap."""
-        return self._source.locate(self._at)
+        return self._source.position(
+            lambda reader: _native.locate_heap(reader, self._at, self._window)
+        )
 
     @functools.cached_property
     def _graph(self) -> _native.Graph:
         slot = _native.GraphSlot()
-        load = functools.partial(slot.load, moment=self._at, app=self._app)
+        load = functools.partial(slot.load, moment=self._at, window=self._window, app=self._app)
         Table(lambda: self._source.stream(load)).begin()
         return slot.graph
 

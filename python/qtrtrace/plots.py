@@ -44,7 +44,8 @@ def _label_axis(axis: "Axis", table: Table, column: str, text: str) -> None:
     field = table.schema.field(column)
     if _display.unit_of(field).name == "bytes" and axis.get_scale() == "linear":
         # A power of two apart, so that they are round in KiB and MiB.
-        span = int(max(0, min(axis.get_data_interval()[1], axis.get_view_interval()[1])))
+        first, last = axis.get_data_interval()
+        span = int(max(0, min(last, axis.get_view_interval()[1]) - max(first, 0)))
         axis.set_major_locator(MultipleLocator(2 ** (span // _MOST_TICKS).bit_length()))
     axis.set_major_formatter(lambda value, _position: _display.spell(field, round(value)))
     axis.set_label_text(text)

@@ -55,7 +55,7 @@ class Trace(Commands):
         return Plots(self)
 
     def locate(self, moment: Moment) -> int:
-        """The event position of a moment such as "peak", "50%", "1.5s", "64MiB" or "gc:3"."""
+        """The event position of a moment such as "peak", "50%", "1.5s", "gc:3" or "mark:warm"."""
         return self._source.locate(moment)
 
     def events(
@@ -65,6 +65,7 @@ class Trace(Commands):
         thread: Globs | None = None,
         since: Moment = "start",
         until: Moment = "end",
+        span: str | None = None,
     ) -> Events:
         """The raw events.
 
@@ -73,10 +74,11 @@ class Trace(Commands):
             thread: Globs for the names of threads.
             since: The first moment to include.
             until: The first moment to leave out.
+            span: Only within the spans of this name; "NAME:N" is the Nth, from 1.
         """
         kinds, threads = as_list(kind), as_list(thread)
         return Events(
-            Selection(self._source, kinds, threads, self.locate(since), self.locate(until))
+            Selection(self._source, kinds, threads, self.locate(since), self.locate(until), span)
         )
 
     def definitions(

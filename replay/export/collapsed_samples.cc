@@ -32,7 +32,7 @@ KindSet FirstKindsIn(const std::vector<Log>& logs) {
 }  // namespace
 
 absl::Status WriteCollapsedSamples(CommandContext& context, std::ostream& out) {
-  for (const std::string option : {"type", "site", "since", "until"}) {
+  for (const std::string option : {"type", "site", "since", "until", "span"}) {
     if (context.Has(option))
       return absl::InvalidArgumentError("--" + option + " does not apply to samples");
   }

@@ -63,7 +63,7 @@ absl::Status ExportHprof(CommandContext& context) {
 
 absl::Status ExportPprof(CommandContext& context) {
   return WriteOutputFile(context, [&](std::ostream& out) {
-    QTR_ASSIGN_OR_RETURN(const uint64_t position, ExportedMoment(context, "end"));
+    QTR_ASSIGN_OR_RETURN(const uint64_t position, ExportedMoment(context, "window-end"));
     LiveBirths live(position);
     QTR_RETURN_IF_ERROR(context.Replay(live).status());
     std::ranges::sort(live.births);
@@ -133,7 +133,8 @@ constexpr std::array kExportFormats = {
 absl::Status RunExport(CommandContext& context) {
   const std::string name = context.Text("to");
   const ExportFormat& format = *std::ranges::find(kExportFormats, name, &ExportFormat::name);
-  for (const std::string option : {"at", "type", "site", "under", "thread", "since", "until"}) {
+  for (const std::string option :
+       {"at", "type", "site", "under", "thread", "since", "until", "span"}) {
     if (context.Has(option) && !(option == "at" ? format.takes_moment : format.takes_filters)) {
       return absl::InvalidArgumentError("--" + option + " does not apply to " + name);
     }

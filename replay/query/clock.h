@@ -31,10 +31,9 @@ class Clock {
   uint64_t CounterAt(uint64_t reading) const {
     return unit_ == Unit::kNanos ? wall_clock_->EventAt(reading) : reading;
   }
-  // To the end of the trace, for an object that outlived it.
-  uint64_t Lifetime(const Death& death) const {
-    const uint64_t birth = Read(death.object.birth);
-    return std::max(Read(death.at), birth) - birth;
+  uint64_t Age(const Object& object, const Moment& at) const {
+    const uint64_t birth = Read(object.birth);
+    return std::max(Read(at), birth) - birth;
   }
 
  private:

@@ -89,10 +89,13 @@ absl::Status CheckValue(const Option& option, OptionValue& value) {
 
 absl::Status CheckArguments(const Command& command, Arguments& arguments) {
   for (const auto& argument : arguments) {
-    if (std::ranges::count(command.options, argument.first, &Option::name) == 0) {
-      return absl::InvalidArgumentError(
-          absl::StrCat(command.name, " has no option ", argument.first));
+    if (std::ranges::count(command.options, argument.first, &Option::name) != 0) continue;
+    if (std::ranges::count(kWindowOptions, argument.first) != 0) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          command.name, " is about the whole trace, so --", argument.first, " does not apply"));
     }
+    return absl::InvalidArgumentError(
+        absl::StrCat(command.name, " has no option ", argument.first));
   }
   for (const Option& option : command.options) {
     OptionValue& value = arguments[option.name];
@@ -137,12 +140,16 @@ absl::Status MakeFilter(const Command& command, CommandContext& context) {
   };
   Filter::Spec spec{globs(kTypeFilter, "type"), globs(kSiteFilter, "site"),
                     globs(kThreadFilter, "thread")};
-  for (const auto& [option, position] : {std::pair("since", &spec.from), {"until", &spec.until}}) {
-    if ((command.filters & kTimeFilter) == 0 || !context.Has(option)) continue;
-    QTR_ASSIGN_OR_RETURN(*position, context.Locate(context.Text(option)));
-  }
   spec.under = globs(kUnderFilter, "under");
-  context.filter = Filter(context.definitions(), std::move(spec));
+  const auto scope = [&](std::string_view option) {
+    const bool is_given = (command.filters & kTimeFilter) != 0 && context.Has(option);
+    return is_given ? std::optional(context.Text(option)) : std::nullopt;
+  };
+  QTR_ASSIGN_OR_RETURN(
+      Window window, Window::Find(context.trace(), {scope("since"), scope("until"), scope("span")},
+                                  context.progress, &context.cache));
+  for (const std::string& note : window.notes()) context.sink.Note(note);
+  context.filter = Filter(context.definitions(), std::move(spec), std::move(window));
   return context.filter.spec().under.empty() ? absl::OkStatus() : PrepareUnder(context);
 }
 
@@ -199,7 +206,7 @@ absl::Status CommandContext::Require(Detail detail, std::string_view purpose) co
 }
 
 absl::StatusOr<uint64_t> CommandContext::Locate(std::string_view moment) {
-  return qtrtrace::Locate(trace(), moment, progress, &cache);
+  return filter.window().Locate(trace(), moment, progress, &cache);
 }
 
 absl::StatusOr<HeapGraph> CommandContext::HeapAt(uint64_t position) {
@@ -245,6 +252,8 @@ CommandRegistration::CommandRegistration(Command command) {
   add(kTimeFilter, "since", OptionType::kText,
       "Only from this moment on: " + std::string(kMomentSyntax));
   add(kTimeFilter, "until", OptionType::kText, "Only before this moment");
+  add(kTimeFilter, "span", OptionType::kText,
+      "Only within the spans of this name; NAME:N is the Nth, from 1, and NAME:last the last");
   add(kAppOption, "app", OptionType::kTexts,
       "Your own classes, for `line`; a glob, such as 'com.acme.*' (default: a guess)");
   const std::string name = command.name;

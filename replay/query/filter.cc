@@ -21,7 +21,10 @@ bool MatchesFrame(std::span<const std::string> globs, const std::string& frame) 
   return MatchesAny(globs, frame) || MatchesAny(globs, frame.substr(0, frame.find_last_of(":@")));
 }
 
-Filter::Filter(const Definitions& definitions, Spec spec) : spec_(std::move(spec)) {
+Filter::Filter(const Definitions& definitions, Spec spec, Window window)
+    : spec_(std::move(spec)), window_(std::move(window)) {
+  spec_.from = std::max(spec_.from, window_.Bounds().begin.event);
+  spec_.until = std::min(spec_.until, window_.Bounds().end.event);
   const Names names(definitions);
   std::vector<bool> types;
   for (const Type& type : definitions.types) types.push_back(MatchesAny(spec_.types, type.name));

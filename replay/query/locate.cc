@@ -11,6 +11,7 @@
 #include "qtrtrace/status_macros.h"
 #include "replay/engine/graph/site_table.h"
 #include "replay/query/out_of_memory.h"
+#include "replay/query/spans/choose.h"
 
 namespace qtrtrace {
 namespace {
@@ -105,6 +106,11 @@ absl::StatusOr<uint64_t> Locate(const TraceReader& trace, std::string_view momen
     return finder.peak_event();
   }
   if (moment == "oom") return LocateOutOfMemory(trace, progress);
+  if (constexpr std::string_view kMark = "mark:"; moment.starts_with(kMark)) {
+    QTR_ASSIGN_OR_RETURN(const SpanList list, ListSpans(trace, progress));
+    QTR_ASSIGN_OR_RETURN(const Mark mark, ChooseMark(list, moment.substr(kMark.size())));
+    return mark.position;
+  }
   QTR_ASSIGN_OR_RETURN(const Reading reading, ParseReading(moment));
   const auto goal = static_cast<uint64_t>(std::ceil(reading.amount));
   uint64_t clock = 0;
@@ -143,6 +149,17 @@ absl::StatusOr<uint64_t> Locate(const TraceReader& trace, std::string_view momen
   });
 }
 
+absl::StatusOr<uint64_t> LocateLateStart(const TraceReader& trace, const Progress& progress) {
+  const Definitions& definitions = trace.definitions();
+  if (definitions.run->late_by_nanos == 0) return 0;
+  uint32_t announcer = kNoIndex;
+  return FirstEvent(trace, progress, [&](const Event& event) {
+    if (!IsBirth(event.kind)) return announcer != kNoIndex && event.thread != announcer;
+    announcer = event.thread;
+    return definitions.sites[event.operand].origin != Origin::kInitial;
+  });
+}
+
 std::optional<uint64_t> ParseBytes(std::string_view size) {
   const absl::StatusOr<Reading> reading = ParseReading(size);
   const bool is_plain = size.find_first_not_of("0123456789") == std::string_view::npos;
@@ -151,13 +168,16 @@ std::optional<uint64_t> ParseBytes(std::string_view size) {
 }
 
 absl::Status PeakFinder::OnBirths(std::span<const Object> births) {
-  for (const Object& object : births) sizes_.AddBirth(object.birth.event, object.size);
+  for (const Object& object : births) {
+    if (window_.Has(object)) sizes_.AddBirth(object.birth.event, object.size);
+  }
   return absl::OkStatus();
 }
 
 absl::Status PeakFinder::OnDeaths(std::span<const Death> deaths) {
   for (const Death& death : deaths) {
-    if (!death.lasts) sizes_.AddDeath(death.at.event, death.object.size);
+    if (!death.lasts && window_.Has(death.object))
+      sizes_.AddDeath(death.at.event, death.object.size);
   }
   return absl::OkStatus();
 }

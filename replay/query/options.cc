@@ -52,7 +52,7 @@ Option ByOption(std::string help, std::vector<std::string> choices) {
 
 Option AtOption(const std::string& help, OptionValue default_value) {
   return {.name = "at",
-          .help = help + ": " + std::string(kMomentSyntax),
+          .help = help + ": window-end, " + std::string(kMomentSyntax),
           .default_value = std::move(default_value)};
 }
 

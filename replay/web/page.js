@@ -87,7 +87,8 @@ function drawTimeline() {
     // It can be all that was allocated, and must not flatten the rest.
     y.max = y.ticks.stepSize * (Math.ceil(run.peak_live_bytes / y.ticks.stepSize) + 1);
   }
-  const x = {...byteAxis('Allocated so far', data.timeline.at(-1)?.position ?? 0), bounds: 'data'};
+  const [first, last] = [0, -1].map((index) => data.timeline.at(index)?.position ?? 0);
+  const x = {...byteAxis('Allocated so far', last - first), min: first, bounds: 'data'};
   new Chart('timeline', {
     type: 'line',
     data: {datasets},

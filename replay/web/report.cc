@@ -12,6 +12,7 @@
 #include "qtrtrace/table_writers.h"
 #include "replay/analysis/calls/profiler.h"
 #include "replay/analysis/common/amounts.h"
+#include "replay/analysis/common/late_start.h"
 #include "replay/analysis/leaks/leaks.h"
 #include "replay/analysis/lifetime/sites.h"
 #include "replay/analysis/lifetime/survival.h"
@@ -54,8 +55,14 @@ class PageData {
   absl::Status status_;
 };
 
-absl::Status WriteRun(const TraceReader& trace, const AllocationProfile& profile,
+absl::Status WriteRun(const CommandContext& context, const AllocationProfile& profile,
                       uint64_t peak_bytes, TableSink& sink) {
+  const TraceReader& trace = context.trace();
+  const Window& window = context.filter.window();
+  const Window::Contents contents =
+      window.is_whole() ? Window::Contents{.events = trace.event_count(),
+                                           .threads = trace.definitions().threads.size()}
+                        : window.contents();
   Amount allocated;
   for (const auto& sample : profile.samples) allocated += {sample.objects, sample.bytes};
   const RunInfo& run = *trace.definitions().run;
@@ -73,8 +80,8 @@ absl::Status WriteRun(const TraceReader& trace, const AllocationProfile& profile
   table.AddRow(run.program.empty() ? file : run.program,
                absl::StrCat(file, ", at detail ", std::string(NameOf(run.detail)),
                             run.jvm.empty() ? "" : ", on ", run.jvm),
-               allocated.objects, allocated.bytes, peak_bytes, trace.event_count(),
-               trace.definitions().threads.size(), run.has_stacks || run.detail >= Detail::kCalls);
+               allocated.objects, allocated.bytes, peak_bytes, contents.events, contents.threads,
+               run.has_stacks || run.detail >= Detail::kCalls);
   return table.Finish();
 }
 
@@ -92,8 +99,20 @@ absl::Status WriteWarnings(const CommandContext& context, const ReplayTotals& to
     table.AddRow(absl::StrCat("Gaps in the recording: ", gaps.size(), ", such as ", gaps[0].subject,
                               ": ", gaps[0].reason));
   }
-  for (const char* option : {"type", "site", "under", "thread", "since", "until"}) {
+  for (const char* option : {"type", "site", "under", "thread"}) {
     if (context.Has(option)) table.AddRow(absl::StrCat("Only what --", option, " chose is shown."));
+  }
+  std::string window;
+  for (const char* option : kWindowOptions) {
+    if (context.Has(option)) absl::StrAppend(&window, " --", option, " ", context.Text(option));
+  }
+  if (!window.empty()) {
+    table.AddRow("Only what is born in the window" + window +
+                 " is shown. Survivors are those alive at its end.");
+  }
+  for (const std::string& note : context.filter.window().notes()) table.AddRow(note);
+  if (const RunInfo& run = *context.definitions().run; run.late_by_nanos != 0) {
+    table.AddRow(LateStartNote(run));
   }
   return table.Finish();
 }
@@ -105,7 +124,7 @@ absl::Status WriteReport(CommandContext& context, std::ostream& out) {
   AllocatingFrames callers(context.definitions(), {});
   AllocatingFrames* const frames =
       context.definitions().run->detail >= Detail::kCalls ? &callers : nullptr;
-  PeakFinder peak;
+  PeakFinder peak(context.filter.window());
   Demographics by_site(context, sites, {.frames = frames, .by_caller = frames != nullptr});
   Grouping lines(context, context.lines().knows_callers() ? "line" : "all");
   Demographics by_line(context, lines, {});
@@ -123,9 +142,8 @@ absl::Status WriteReport(CommandContext& context, std::ostream& out) {
   light.Note(profile, context.sink);
 
   PageData data;
-  data.Add("run", [&](TableSink& sink) {
-    return WriteRun(context.trace(), profile, peak.peak_bytes(), sink);
-  });
+  data.Add("run",
+           [&](TableSink& sink) { return WriteRun(context, profile, peak.peak_bytes(), sink); });
   data.Add("warnings", [&](TableSink& sink) { return WriteWarnings(context, totals, sink); });
   data.Add("sites", [&](TableSink& sink) { return by_site.Write({kReportSites}, sink); });
   data.Add("lines", [&](TableSink& sink) { return by_line.Write({kReportLines}, sink); });

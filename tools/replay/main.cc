@@ -102,6 +102,14 @@ void AddCommand(CLI::App& app, const Command& command, Request& request) {
     sub.add_option("trace", request.trace, "The trace to read")->type_name("PATH")->required();
   }
   for (const Option& option : command.options) AddOption(sub, option, request.arguments);
+  // Taken but not shown, so that RunCommand can say why they do not apply.
+  for (const std::string name : kWindowOptions) {
+    if (sub.get_option_no_throw("--" + name) != nullptr) continue;
+    sub.add_option_function<std::string>(
+           "--" + name,
+           [&request, name](const std::string& value) { request.arguments[name] = value; })
+        ->group("");
+  }
   sub.add_option("--format", request.format, "How to print the result")
       ->check(CLI::IsMember(kFormats))
       ->capture_default_str();

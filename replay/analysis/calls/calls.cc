@@ -33,6 +33,7 @@ struct alignas(64) CountedContexts {
   static constexpr uint32_t kSpareNodes = 1 << 20;
 
   uint64_t Enter(uint64_t caller, uint32_t method) {
+    if (entries++ == window_edges[edges_passed]) ++edges_passed;
     if (--calls_to_next_node == 0) {
       calls_to_next_node = calls_per_node;
       ++most;
@@ -44,12 +45,16 @@ struct alignas(64) CountedContexts {
       return caller | kUnlisted;
     }
     if (context == calls.size()) calls.push_back(0);
-    ++calls[context];
+    calls[context] += 1 - edges_passed % 2;
     return context;
   }
 
   ContextTree contexts;
   std::vector<uint64_t> calls;  // Empty if the trace has none.
+  // The numbers of the entries at which the window is left and entered again, in turn.
+  std::vector<uint64_t> window_edges = {UINT64_MAX};
+  size_t edges_passed = 0;
+  uint64_t entries = 0;
   uint32_t most = 0;
   uint64_t calls_per_node = 1;
   uint64_t calls_to_next_node = 1;
@@ -73,7 +78,7 @@ class CallFlows final : public ReplayObserver {
       const Object& object = death.object;
       if (!context_.filter.Has(object) || IsInitial(context_.definitions(), object)) continue;
       flows_[static_cast<uint32_t>(state_->FrameOf(object.index).tag)].born.Add(object.size);
-      if (death.fate != Fate::kDied) continue;
+      if (context_.filter.window().EndOf(death).fate != Fate::kDied) continue;
       flows_[static_cast<uint32_t>(death.frame_tag)].died.Add(object.size);
     }
     return absl::OkStatus();
@@ -86,6 +91,27 @@ class CallFlows final : public ReplayObserver {
   const ReplayState* state_ = nullptr;
 };
 
+// Frames are tagged in the order of their entries, but are not told their thread or position.
+absl::StatusOr<std::vector<uint64_t>> FindWindowEdges(const CommandContext& context) {
+  std::vector<uint64_t> edges;
+  uint64_t entries = 0;
+  Window::Walker walker(context.filter.window());
+  const TraceReader& trace = context.trace();
+  QTR_RETURN_IF_ERROR(trace.ForEachBatch([&](const EventBatch& batch) {
+    for (const Event& event : batch) {
+      if (InfoOf(event.kind).effect != EventEffect::kCall) continue;
+      if (walker.Has(event.thread, event.position) != (edges.size() % 2 == 0)) {
+        edges.push_back(entries);
+      }
+      ++entries;
+    }
+    return ReportProgress(context.progress, "Seeking",
+                          static_cast<double>(batch.first_event) / (trace.event_count() + 1));
+  }));
+  edges.push_back(UINT64_MAX);
+  return edges;
+}
+
 absl::Status CountFromCalls(CommandContext& context, CountedContexts& counted,
                             GrowingArray<CallFlow>& flows) {
   constexpr uint32_t kSpareNodes = CountedContexts::kSpareNodes;
@@ -96,6 +122,9 @@ absl::Status CountFromCalls(CommandContext& context, CountedContexts& counted,
     QTR_ASSIGN_OR_RETURN(const AllocationProfile heavy,
                          MakeProfile(context, {.prefers_calls = true}, light));
     counted.contexts = ContextTree(heavy.contexts);
+  }
+  if (!context.filter.window().is_whole()) {
+    QTR_ASSIGN_OR_RETURN(counted.window_edges, FindWindowEdges(context));
   }
   counted.calls.resize(counted.contexts.size());
   counted.most = counted.contexts.size() + kSpareNodes;
@@ -238,7 +267,7 @@ const CommandRegistration kCallsCommand({
         "A row for each call path in or under which something is born, depth first. The totals "
         "include the paths under it. A method that calls itself stays in its node. A trace "
         "recorded with --detail calls adds the JDK's frames, what dies in each node, and `calls`, "
-        "which counts all calls whatever objects the filters choose.",
+        "which counts all calls in the window, whatever objects the filters choose.",
     .options = {{.name = "min_percent",
                  .type = OptionType::kReal,
                  .help = "Leave out paths with a smaller share of all bytes (default: 1 in a text "

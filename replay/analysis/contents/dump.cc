@@ -48,7 +48,7 @@ class EventLister final : public ReplayObserver {
 
   void OnEvent(const Event& event, ObjectIndex first, ObjectIndex second) override {
     if (event.position >= filter_.spec().until) rows_left_ = 0;
-    if (done() || !filter_.HasEvent(event.position) || !filter_.HasThread(event.thread)) return;
+    if (done() || !filter_.HasEvent(event.thread, event.position)) return;
     const Object object = state_->Describe(first);
     const Object value = state_->Describe(second);
     if (object_ != 0 && object.id != object_ && value.id != object_) return;

@@ -77,7 +77,7 @@ class ObjectLister final : public ReplayObserver {
     table_.Add(object.size);
     table_.Add(sites_(object.site));
     table_.Add(threads_(object.thread));
-    table_.Add(fates_(static_cast<uint32_t>(death.fate)));
+    table_.Add(fates_(static_cast<uint32_t>(filter_.window().EndOf(death).fate)));
     died ? table_.Add(causes_(static_cast<uint32_t>(death.cause))) : table_.Add(std::nullopt);
     const auto add_clock = [&](uint64_t birth, uint64_t end) {
       table_.Add(birth);
@@ -141,8 +141,9 @@ const CommandRegistration kObjectsCommand({
     .name = "objects",
     .summary = "Each object's birth and death",
     .description = "birth and death are event positions, and the _bytes and _tick columns the same "
-                   "moments on the other clocks. death is empty if the fate is outlived or "
-                   "unknown. Rows come roughly in order of death. The filters select by birth. "
+                   "moments on the other clocks. death is empty if the trace does not "
+                   "show it. What outlives a window has the fate outlived, even if it dies later. "
+                   "Rows come roughly in order of death. The filters select by birth. "
                    "line is the nearest frame of your own code, and stack has every frame, "
                    "innermost first and joined by semicolons.",
     .options = {{.name = "with",

@@ -1,12 +1,16 @@
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "qtrtrace/command.h"
 #include "qtrtrace/locate.h"
 #include "qtrtrace/names.h"
 #include "qtrtrace/status_macros.h"
 #include "qtrtrace/table_builder.h"
+#include "replay/analysis/common/amounts.h"
+#include "replay/analysis/common/late_start.h"
 #include "replay/query/out_of_memory.h"
 #include "replay/table/columns.h"
 
@@ -14,27 +18,97 @@ namespace qtrtrace {
 namespace {
 
 struct SummaryCounter final : ReplayObserver {
-  explicit SummaryCounter(const Definitions& definitions) : sites(definitions.sites) {}
+  explicit SummaryCounter(const CommandContext& context)
+      : definitions(context.definitions()), window(context.filter.window()) {}
 
   void OnStart(const ReplayState& state) override {
-    if (!state.wall_clock().empty()) duration = state.wall_clock().NanosAt(state.end().event);
+    const WallClock& clock = state.wall_clock();
+    if (clock.empty()) return;
+    duration = window.is_whole() ? clock.NanosAt(state.end().event) : 0;
+    for (const auto& [begin, end] : window.stretches()) {
+      *duration += clock.NanosAt(end.event) - (begin.event == 0 ? 0 : clock.NanosAt(begin.event));
+    }
   }
 
   absl::Status OnDeaths(std::span<const Death> deaths) override {
     for (const Death& death : deaths) {
-      ++objects[static_cast<int>(sites[death.object.site].origin == Origin::kInitial)];
-      if (death.fate != Fate::kOutlived) continue;
-      ++outlived_objects;
-      outlived_bytes += death.object.size;
+      const Object& object = death.object;
+      if (!window.Has(object)) continue;
+      (IsInitial(definitions, object) ? initial : allocated).Add(object.size);
+      const Fate fate = window.EndOf(death).fate;
+      if (fate == Fate::kOutlived) outlived.Add(object.size);
+      unknown += fate == Fate::kUnknown;
     }
     return absl::OkStatus();
   }
 
-  const std::vector<Site>& sites;
-  std::array<uint64_t, 2> objects{};  // Allocated, then initial.
-  uint64_t outlived_objects = 0;
-  uint64_t outlived_bytes = 0;
+  const Definitions& definitions;
+  const Window& window;
+  Amount allocated;
+  Amount initial;
+  Amount outlived;
+  uint64_t unknown = 0;
   std::optional<uint64_t> duration;
+};
+
+// Follows the whole live heap, of which a window's objects are a part.
+class HeapAroundWindow final : public ReplayObserver {
+ public:
+  explicit HeapAroundWindow(const CommandContext& context)
+      : definitions_(context.definitions()),
+        first_event_(context.filter.window().Bounds().begin.event),
+        ahead_(context.filter.window().stretches()) {}
+
+  absl::Status OnBirths(std::span<const Object> births) override {
+    for (const Object& object : births) sizes_.AddBirth(object.birth.event, object.size);
+    return absl::OkStatus();
+  }
+  absl::Status OnDeaths(std::span<const Death> deaths) override {
+    for (const Death& death : deaths) {
+      const Object& object = death.object;
+      if (!death.lasts) sizes_.AddDeath(death.at.event, object.size);
+      if ((death.lasts || death.at.event >= first_event_) &&
+          (object.birth.event < first_event_ || IsInitial(definitions_, object))) {
+        older_.Add(object.size);
+      }
+    }
+    return absl::OkStatus();
+  }
+  absl::Status OnWatermark(const Moment& moment) override {
+    sizes_.Drain(
+        [&](uint64_t event, uint64_t size) {
+          Reach(event);
+          live_bytes_ += size;
+          if (event < open_until_) peak_bytes_ = std::max(peak_bytes_, live_bytes_);
+        },
+        [&](uint64_t event, uint64_t size) {
+          Reach(event);
+          live_bytes_ -= size;
+        });
+    Reach(moment.event);
+    return absl::OkStatus();
+  }
+
+  // What is alive when the window first opens.
+  const Amount& older() const { return older_; }
+  uint64_t peak_bytes() const { return peak_bytes_; }
+
+ private:
+  void Reach(uint64_t event) {
+    for (; !ahead_.empty() && ahead_.front().begin.event <= event; ahead_ = ahead_.subspan(1)) {
+      peak_bytes_ = std::max(peak_bytes_, live_bytes_);
+      open_until_ = ahead_.front().end.event;
+    }
+  }
+
+  const Definitions& definitions_;
+  uint64_t first_event_;
+  std::span<const Window::Stretch> ahead_;
+  uint64_t open_until_ = 0;
+  LifeOrder<uint64_t> sizes_;
+  uint64_t live_bytes_ = 0;
+  Amount older_;
+  uint64_t peak_bytes_ = 0;
 };
 
 // Counts the OutOfMemoryErrors, and describes the first.
@@ -50,6 +124,7 @@ class OutOfMemoryWatch final : public ReplayObserver {
 
   explicit OutOfMemoryWatch(const CommandContext& context)
       : definitions_(context.definitions()),
+        window_(context.filter.window()),
         errors_(definitions_),
         lines_(errors_.may_occur() ? &context.lines() : nullptr) {}
 
@@ -74,6 +149,7 @@ class OutOfMemoryWatch final : public ReplayObserver {
 
  private:
   void Count(Error error, uint32_t thread, uint32_t line) {
+    if (!window_.HasEvent(thread, error.event)) return;
     ++count_;
     if (error.event >= first_.event) return;
     first_ = std::move(error);
@@ -82,61 +158,85 @@ class OutOfMemoryWatch final : public ReplayObserver {
   }
 
   const Definitions& definitions_;
+  const Window& window_;
   OutOfMemoryEvents errors_;
   const Lines* lines_;
   uint64_t count_ = 0;
   Error first_;
 };
 
+TableSchema SummarySchema() {
+  return {{{"program", ColumnType::kText},
+           {"jvm", ColumnType::kText},
+           {"detail", ColumnType::kText},
+           {"complete", ColumnType::kBool},
+           IntegerColumn("duration", Unit::kNanos),
+           CountColumn("events"),
+           CountColumn("ticks"),
+           CountColumn("threads"),
+           CountColumn("collections"),
+           CountColumn("objects"),
+           BytesColumn("bytes"),
+           CountColumn("initial_objects"),
+           BytesColumn("peak_live_bytes"),
+           CountColumn("outlived_objects"),
+           BytesColumn("outlived_bytes"),
+           CountColumn("unknown_deaths"),
+           CountColumn("gaps"),
+           BytesColumn("file_bytes"),
+           CountColumn("oom_errors"),
+           {"oom_message", ColumnType::kText},
+           {"oom_thread", ColumnType::kText},
+           {"oom_line", ColumnType::kText},
+           BytesColumn("oom_bytes"),
+           BytesColumn("initial_bytes"),
+           BytesColumn("peak_heap_bytes"),
+           IntegerColumn("late_by", Unit::kNanos)},
+          /*single_row=*/true};
+}
+
 absl::Status RunSummary(CommandContext& context) {
   const Definitions& definitions = context.definitions();
-  SummaryCounter counter(definitions);
-  PeakFinder peak;
+  const RunInfo& run = *definitions.run;
+  const Window& window = context.filter.window();
+  SummaryCounter counter(context);
+  PeakFinder peak(window);
   OutOfMemoryWatch errors(context);
-  ReplayObserver* const observers[] = {&counter, &peak, &errors};
+  HeapAroundWindow heap(context);
+  std::vector<ReplayObserver*> observers = {&counter, &peak, &errors};
+  if (!window.is_whole()) observers.push_back(&heap);
   QTR_ASSIGN_OR_RETURN(const ReplayTotals totals, context.Replay(observers));
   const OutOfMemoryWatch::Error& error = errors.first();
   if (error.thread) {
     context.sink.Note("Thread " + *error.thread +
                       " met an OutOfMemoryError. `heap --at oom --tree` shows who held the heap.");
   }
-  TableBuilder table({{{"program", ColumnType::kText},
-                       {"jvm", ColumnType::kText},
-                       {"detail", ColumnType::kText},
-                       {"complete", ColumnType::kBool},
-                       {"duration", ColumnType::kInteger, Unit::kNanos},
-                       CountColumn("events"),
-                       CountColumn("ticks"),
-                       CountColumn("threads"),
-                       CountColumn("collections"),
-                       CountColumn("objects"),
-                       BytesColumn("bytes"),
-                       CountColumn("initial_objects"),
-                       BytesColumn("peak_live_bytes"),
-                       CountColumn("outlived_objects"),
-                       BytesColumn("outlived_bytes"),
-                       CountColumn("unknown_deaths"),
-                       CountColumn("gaps"),
-                       BytesColumn("file_bytes"),
-                       CountColumn("oom_errors"),
-                       {"oom_message", ColumnType::kText},
-                       {"oom_thread", ColumnType::kText},
-                       {"oom_line", ColumnType::kText},
-                       BytesColumn("oom_bytes")},
-                      /*single_row=*/true},
-                     context.sink);
-  const RunInfo& run = *definitions.run;
+  std::optional<uint64_t> late_by;
+  if (run.late_by_nanos != 0) {
+    late_by = run.late_by_nanos;
+    context.sink.Note(LateStartNote(run));
+  }
+
+  const Window::Contents contents =
+      window.is_whole()
+          ? Window::Contents{totals.end.event, totals.end.ticks, definitions.threads.size()}
+          : window.contents();
+  const size_t collections =
+      window.is_whole() ? definitions.pauses.size() : contents.collections.size();
+  const Amount& initial = window.Bounds().begin.event == 0 ? counter.initial : heap.older();
   const bool complete = context.trace().losses().complete;
-  const auto if_complete = [&](uint64_t count) {
-    return complete ? std::optional(count) : std::nullopt;
+  const auto if_known = [&](uint64_t count) {
+    const bool is_known = complete || (!window.is_whole() && counter.unknown == 0);
+    return is_known ? std::optional(count) : std::nullopt;
   };
+  TableBuilder table(SummarySchema(), context.sink);
   table.AddRow(run.program, run.jvm, NameOf(run.detail), complete, counter.duration,
-               totals.end.event, totals.end.ticks, definitions.threads.size(),
-               definitions.pauses.size(), counter.objects[0], totals.end.bytes, counter.objects[1],
-               peak.peak_bytes(), if_complete(counter.outlived_objects),
-               if_complete(counter.outlived_bytes), totals.unknown, definitions.gaps.size(),
+               contents.events, contents.ticks, contents.threads, collections,
+               counter.allocated.objects, counter.allocated.bytes, initial.objects,
+               peak.peak_bytes(), if_known(counter.outlived.objects),
+               if_known(counter.outlived.bytes), counter.unknown, definitions.gaps.size(),
                context.trace().file_size(), errors.count(), error.message, error.thread, error.line,
-               error.bytes);
+               error.bytes, initial.bytes, std::max(peak.peak_bytes(), heap.peak_bytes()), late_by);
   return table.Finish();
 }
 
@@ -146,8 +246,10 @@ const CommandRegistration kSummaryCommand({
     .description =
         "objects and bytes count what was allocated during the recording. The objects "
         "already in the heap when it began are initial_objects, and count as live. The oom_ rows "
-        "count the OutOfMemoryErrors and describe the first; oom_bytes is what it asked for.",
-    .filters = kAppOption,
+        "count the OutOfMemoryErrors and describe the first; oom_bytes is what it asked for. "
+        "With a window, the figures are those of its own events and objects, initial_objects were "
+        "alive when it opened, and peak_heap_bytes counts all that is alive while it is open.",
+    .filters = kTimeFilter | kAppOption,
     .run = RunSummary,
 });
 

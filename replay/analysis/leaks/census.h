@@ -14,9 +14,12 @@
 
 namespace qtrtrace {
 
-// By the filter's types, sites, callers and threads. Its times choose the stretch instead.
+// By the filter's types, sites, callers and threads. The window's bounds choose the stretch, in
+// which only its own objects count. Older ones do too, or a full cache would seem to grow.
 inline bool Counts(const Filter& filter, const Object& object) {
+  const uint64_t birth = object.birth.event;
   return filter.HasSite(object.site) && filter.HasThread(object.thread) &&
+         (filter.window().HasEvent(object.thread, birth) || !filter.HasEvent(birth)) &&
          (filter.spec().under.empty() || filter.IsUnder(object));
 }
 

@@ -53,7 +53,9 @@ absl::StatusOr<Plan> PlanPhase(CommandContext& context, const AllocationIndex& i
                                const Stretch& phase, uint64_t total) {
   const uint64_t events = context.trace().event_count();
   const uint64_t until = std::min(context.filter.spec().until, events);
-  const uint64_t from = std::min(context.filter.spec().from, until);
+  // A heap that is still being announced would seem to grow.
+  QTR_ASSIGN_OR_RETURN(const uint64_t start, context.Locate("start"));
+  const uint64_t from = std::min(std::max(context.filter.spec().from, start), until);
   Plan plan{.judged = phase, .phase_end = phase.end};
   plan.judged.end -= phase.length() / kWindowsInRun * (kWindowsInRun - kJudgedWindows);
   plan.judged.end = std::min(plan.judged.end, total - std::min(kShutdownBytes, phase.length() / 3));
@@ -76,7 +78,7 @@ void NoteJudged(const std::string& what, const Plan& plan, uint64_t total, Table
 absl::StatusOr<std::optional<Plan>> ChooseStretch(CommandContext& context,
                                                   const AllocationIndex& index, uint64_t total,
                                                   TableSink& sink) {
-  const bool is_given = context.Has("since") || context.Has("until");
+  const bool is_given = !context.filter.window().is_whole();
   Stretch phase;
   std::optional<Stretch> longer;
   if (is_given) {
@@ -336,7 +338,7 @@ const CommandRegistration kLeaksCommand({
     .summary = "Data structures that keep growing, and the lines that feed them",
     .description =
         "A row for each `holder`, worst first; empty if nothing leaks. It judges the last steady "
-        "phase of the run, or the stretch that --since and --until choose, up to nine tenths. The "
+        "phase of the run, or the window, up to nine tenths. The "
         "figures are of that moment, and count native memory. `since` is where the growth began, "
         "in bytes allocated, and `kept_percent` its share of what was allocated from then on. "
         "`site`, `type` and `path` are those of `example`; pass that to `why` for a whole path. "

@@ -60,7 +60,7 @@ class ClusterFinder : public ReplayObserver {
       : context_(context),
         names_(context.definitions()),
         sites_(context, context.Text("by")),
-        min_objects_(context.Integer("min_objects")) {}
+        min_objects_(std::max<int64_t>(context.Integer("min_objects"), 1)) {}
 
   Hooks hooks() const override {
     return {.frames = context_.definitions().run->detail >= Detail::kCalls};
@@ -69,9 +69,8 @@ class ClusterFinder : public ReplayObserver {
   absl::Status OnDeaths(std::span<const Death> deaths) final {
     const Filter& filter = context_.filter;
     for (const Death& death : deaths) {
-      if (death.fate == Fate::kOutlived && filter.Has(death.object)) {
-        survivors_.Add(death.object.size);
-      }
+      const Fate fate = filter.window().EndOf(death).fate;
+      if (fate == Fate::kOutlived && filter.Has(death.object)) survivors_.Add(death.object.size);
       if (death.fate != Fate::kDied || death.key_site == kNoIndex ||
           !filter.HasSite(death.key_site) || !filter.HasThread(death.thread) ||
           !filter.HasEvent(death.at.event)) {
@@ -81,6 +80,8 @@ class ClusterFinder : public ReplayObserver {
         parts_.push_back({death.key, death.at.event, {}, DemiseOf(death), death.key_site});
       }
       if (death.object.id == death.key) parts_.back().key_callers = death.object.callers;
+      // The key names the cluster even if it is not the window's.
+      if (fate != Fate::kDied || !filter.window().Has(death.object)) continue;
       parts_.back().members.Add(death.object.size);
       parts_.back().demise.cyclic |= death.in_cycle;
     }
@@ -247,10 +248,11 @@ const CommandRegistration kClustersCommand({
         "A cluster dies when one event cuts off its key object. A row sums the clusters whose keys "
         "have one `line`, `site` and `type` and died the same way; `key` is that of the `largest`. "
         "The "
-        "`cause` is frame, field, element, static or root, and `end` for what outlived the trace. "
+        "`cause` is frame, field, element, static or root, and `end` for what outlived the trace "
+        "or window. "
         "Reference counting would not free a `cyclic` cluster. `death_site` needs a trace with "
-        "calls. Filters apply to the key's type, site and stack, and to the thread and time of "
-        "death.",
+        "calls. Filters apply to the key's type, site and stack, and to the thread of "
+        "death. With a window, a cluster has only the window's objects.",
     .options = {ByOption("What the keys of a row have in common", {"site", "line"}),
                 RowLimit::option(),
                 {.name = "each",

@@ -70,7 +70,10 @@ absl::StatusOr<std::array<Table, 2>> CountBoth(const CommandContext& context,
     status = ReportProgress(context.progress, "Replaying the second trace", second_done);
   }
   cancelled = true;
-  status.Update(second.get().status());
+  if (const absl::Status of_other = second.get().status(); !of_other.ok()) {
+    status.Update({of_other.code(),
+                   other.path().filename().string() + ": " + std::string(of_other.message())});
+  }
   QTR_RETURN_IF_ERROR(status);
   return tables;
 }

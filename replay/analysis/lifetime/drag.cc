@@ -39,12 +39,14 @@ class DragMeter final : public ReplayObserver {
     for (const Death& death : deaths) {
       const Object& object = death.object;
       if (!filter_.Has(object) || death.fate == Fate::kUnknown) continue;
-      const uint64_t last_use = std::min(last_uses_[object.index], death.at.bytes);
+      // What is used after the window was not kept in vain during it.
+      const uint64_t end = filter_.window().EndOf(death).at.bytes;
+      const uint64_t last_use = std::min(last_uses_[object.index], end);
       const auto size = static_cast<double>(object.size);
       Row& row = grouping_.RowOf(object, rows_);
       row.allocated.Add(object.size);
-      row.drag += size * static_cast<double>(death.at.bytes - last_use);
-      row.footprint += size * static_cast<double>(death.at.bytes - object.birth.bytes);
+      row.drag += size * static_cast<double>(end - last_use);
+      row.footprint += size * static_cast<double>(end - object.birth.bytes);
     }
     return absl::OkStatus();
   }
@@ -58,13 +60,15 @@ class DragMeter final : public ReplayObserver {
                           Vital(BytesColumn("wasted_bytes")), BytesColumn("mean_drag"),
                           PercentColumn("idle"), Minor({"drag", ColumnType::kReal})}),
         sink);
+    uint64_t length = filter_.window().is_whole() ? allocated_ : 0;
+    for (const auto& [begin, end] : filter_.window().stretches()) length += end.bytes - begin.bytes;
     for (const uint32_t group : order) {
       const Row& row = rows_[group];
       const auto divided_by = [&](uint64_t bytes) {
         return std::llround(row.drag / static_cast<double>(bytes));
       };
       grouping_.AddNames(group, table);
-      table.AddRow(row.allocated.objects, row.allocated.bytes, divided_by(allocated_),
+      table.AddRow(row.allocated.objects, row.allocated.bytes, divided_by(length),
                    divided_by(row.allocated.bytes), Percent(row.drag, row.footprint), row.drag);
     }
     return table.Finish();
@@ -98,8 +102,10 @@ const CommandRegistration kDragCommand({
     .summary = "Memory that stays reachable after its last use",
     .description =
         "Worst first. `drag` sums each object's size times the bytes allocated between its last "
-        "use and its death or the end of the trace. `wasted_bytes` is the drag averaged over the "
-        "run, `mean_drag` averaged over the bytes allocated here, and `idle` its share of their "
+        "use and its death or the end of the trace or window. `wasted_bytes` is the drag averaged "
+        "over the "
+        "run or window, `mean_drag` averaged over the bytes allocated here, and `idle` its share "
+        "of their "
         "whole lives. Needs a trace recorded with --detail uses.",
     .options = {ByOption("What a row stands for", {"site", "line", "type", "package"}),
                 RowLimit::option()},

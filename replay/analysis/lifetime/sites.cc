@@ -56,7 +56,8 @@ absl::Status RunDemographics(CommandContext& context, std::string_view by) {
 }
 
 constexpr char kDemographicsHelp[] =
-    "Most bytes first. `survivors` outlived the trace, and count in the lifetime percentiles with "
+    "Most bytes first. `survivors` outlived the trace or the window, and count in the lifetime "
+    "percentiles with "
     "their age at its end. Each bar of `histogram` covers lifetimes eight times as long as the one "
     "before. In a trace with calls, `escaping` is the share of objects that outlive the frame that "
     "allocated them.";
@@ -126,9 +127,10 @@ absl::Status Demographics::OnDeaths(std::span<const Death> deaths) {
     if (number == kNoIndex) continue;
     Row& row = rows_[number];
     row.allocated.Add(death.object.size);
-    row.unknown += death.fate == Fate::kUnknown;
-    row.survivors += death.fate == Fate::kOutlived;
-    row.lifetimes.Add(options_.clock.Lifetime(death));
+    const auto [end, fate] = filter_.window().EndOf(death);
+    row.unknown += fate == Fate::kUnknown;
+    row.survivors += fate == Fate::kOutlived;
+    row.lifetimes.Add(options_.clock.Age(death.object, end));
     if (options_.frames != nullptr && death.at.event > options_.frames->Of(death.object).exit) {
       ++row.escaped;
     }
@@ -184,7 +186,8 @@ absl::Status Demographics::Write(RowLimit limit, TableSink& sink) const {
          {row.allocated.objects, row.allocated.bytes, row.peak_live_bytes}) {
       table.Add(figure);
     }
-    table.Add(is_cut_ ? std::nullopt : std::optional(row.survivors));
+    const bool is_doubtful = is_cut_ && (filter_.window().is_whole() || row.unknown != 0);
+    table.Add(is_doubtful ? std::nullopt : std::optional(row.survivors));
     for (const double share : {0.5, 0.9, 0.99}) table.Add(row.lifetimes.Quantile(share));
     table.Add(Sparkline(BarHeights(row.lifetimes), bar_count));
     if (is_cut_) table.Add(row.unknown);

@@ -96,8 +96,8 @@ class StabilityMeter final : public ReplayObserver {
 
   uint32_t FieldOf(const Store& store) {
     const uint32_t site = objects_[store.holder].site;
-    if (site == kNoIndex || !filter_.HasSite(site) || !filter_.HasThread(store.thread) ||
-        !filter_.HasEvent(state_->now().event)) {
+    if (site == kNoIndex || !filter_.HasSite(site) ||
+        !filter_.HasEvent(store.thread, state_->now().event)) {
       return kUncounted;
     }
     const uint32_t type = definitions_.sites[site].type;

@@ -26,7 +26,7 @@ const CommandRegistration kSurvivalCommand({
     .summary = "Lifetime histograms and survival curves",
     .description = "A row for each power of two. `objects` and `bytes` died before `age`, but not "
                    "before the previous row's. The surviving shares reached `age` or outlived the "
-                   "trace. Objects that are older than the trace are left out.",
+                   "trace or the window. Objects that are older than the trace are left out.",
     .options = {ByOption("What to give a curve for", {"all", "type", "site", "line", "package"}),
                 GroupLimitOption(), Clock::option()},
     .filters = kObjectFilters,
@@ -48,13 +48,14 @@ absl::Status Survival::OnDeaths(std::span<const Death> deaths) {
     if (!filter_.Has(object) || IsInitial(definitions_, object)) continue;
     Curve& curve = grouping_.RowOf(object, curves_);
     curve.born.Add(object.size);
-    if (death.fate == Fate::kOutlived) continue;
-    const size_t width = std::bit_width(clock_.Lifetime(death));
+    const auto [end, fate] = filter_.window().EndOf(death);
+    if (fate == Fate::kOutlived) continue;
+    const size_t width = std::bit_width(clock_.Age(object, end));
     if (width >= curve.died.size()) {
       curve.died.resize(width + 1);
       curve.unknown.resize(width + 1);
     }
-    (death.fate == Fate::kDied ? curve.died : curve.unknown)[width].Add(object.size);
+    (fate == Fate::kDied ? curve.died : curve.unknown)[width].Add(object.size);
   }
   return absl::OkStatus();
 }

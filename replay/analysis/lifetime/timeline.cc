@@ -48,12 +48,16 @@ const CommandRegistration kTimelineCommand({
 
 void Timeline::OnStart(const ReplayState& state) {
   clock_.Start(state);
-  const Moment end = state.end();
-  readings_ = EvenlySpaced(0, clock_.Read(end), points_);
+  const Window& window = filter_.window();
+  const auto [begin, end] = window.Bounds(state.end());
+  if (end.event != state.end().event) window_end_ = end.event;
+  const uint64_t first = begin.event == 0 ? 0 : std::min(clock_.Read(begin), clock_.Read(end));
+  readings_ = EvenlySpaced(first, clock_.Read(end), points_);
   readings_.erase(std::unique(readings_.begin(), readings_.end()), readings_.end());
   std::vector<uint64_t> moments;
   for (const uint64_t reading : readings_) {
-    moments.push_back(std::min(clock_.CounterAt(reading), end.*clock_.counter()));
+    moments.push_back(
+        std::clamp(clock_.CounterAt(reading), begin.*clock_.counter(), end.*clock_.counter()));
   }
   moments.back() = end.*clock_.counter();
   live_ = unknown_ = LiveSamples(std::move(moments));
@@ -64,8 +68,11 @@ absl::Status Timeline::OnDeaths(std::span<const Death> deaths) {
     if (!filter_.Has(death.object)) continue;
     const Object& object = death.object;
     const uint32_t group = grouping_.Of(object);
-    const uint64_t end = death.lasts ? UINT64_MAX : death.at.*clock_.counter();
-    live_.Add(group, object.birth.*clock_.counter(), end, object.size);
+    const bool lasts = death.lasts || death.at.event >= window_end_;
+    const uint64_t end = lasts ? UINT64_MAX : death.at.*clock_.counter();
+    // Announcing a large heap takes events and time, but the heap does not grow meanwhile.
+    const bool is_there = starts_late_ && IsInitial(definitions_, object);
+    live_.Add(group, is_there ? 0 : object.birth.*clock_.counter(), end, object.size);
     if (death.fate == Fate::kUnknown) unknown_.Add(group, end, UINT64_MAX, object.size);
   }
   return absl::OkStatus();

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -71,13 +72,26 @@ absl::Status RunGc(CommandContext& context) {
       return absl::InvalidArgumentError("--max-percent and --min-reclaimed go from 0 to 100");
     }
   }
-  QTR_ASSIGN_OR_RETURN(const auto all, ReadGcSeries(context.trace(), context.Text("source")));
+  const Window& window = context.filter.window();
+  std::string source = context.Text("source");
+  if (!window.is_whole()) {
+    if (context.trace().event_count() == 0 || (!source.empty() && source != kRecordingSource)) {
+      return absl::InvalidArgumentError(
+          "--since, --until and --span apply only to a recording's own collections, not to a "
+          "log's");
+    }
+    source = kRecordingSource;
+  }
+  std::vector<uint32_t> in_window = window.contents().collections;
+  std::ranges::sort(in_window);
+  QTR_ASSIGN_OR_RETURN(const auto all, ReadGcSeries(context.trace(), source));
   Table wide;
   TableBuilder table(GcSchema(), wide);
   for (const GcSeries& series : all) {
     const std::vector<ExcessiveGcVerdict> verdicts = JudgeCollections(series, rule);
     bool flagged = false;
     for (size_t i = 0; i < verdicts.size(); ++i) {
+      if (!window.is_whole() && !std::ranges::binary_search(in_window, i)) continue;
       AddGcRow(series, series.entries[i], verdicts[i], table);
       if (verdicts[i].raised && !std::exchange(flagged, true)) {
         context.sink.Note(absl::StrCat("GC becomes excessive at collection ",
@@ -103,7 +117,8 @@ const CommandRegistration kGcCommand({
         "collection is `excessive` if the heap cannot grow, the average is above --max-percent, "
         "and "
         "it reclaims at most --min-reclaimed percent of the heap. Requested collections do not "
-        "count. CSV and JSON have further columns.",
+        "count. CSV and JSON have further columns. A window keeps the recording's own collections "
+        "while it is open.",
     .options = {{.name = "max_percent",
                  .type = OptionType::kReal,
                  .help = "The highest healthy average share of time in GC",
@@ -115,6 +130,7 @@ const CommandRegistration kGcCommand({
                 {.name = "source",
                  .help = "Whose account to show; by default the logs', or else the recording's",
                  .choices = {"recording", "jfr", "verbosegc", "excessivegc"}}},
+    .filters = kTimeFilter,
     .run = RunGc,
 });
 

@@ -66,7 +66,8 @@ class QTR_API Collector {
   // Calls the three above. A collector that can skip ahead may override this instead.
   virtual void Run(const Batch& batch);
 
-  // Called once, after the last batch. One collector may model several heap sizes.
+  // The totals so far. Called after the last batch, and also between batches where a window opens
+  // or ends. One collector may model several heap sizes, in the same order each time.
   virtual std::vector<CollectorResult> Results() const = 0;
 };
 

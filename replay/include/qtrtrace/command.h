@@ -11,6 +11,7 @@
 //   });
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -64,11 +65,14 @@ using Arguments = std::map<std::string, OptionValue, std::less<>>;
 inline constexpr uint32_t kTypeFilter = 1;    // type
 inline constexpr uint32_t kSiteFilter = 2;    // site
 inline constexpr uint32_t kThreadFilter = 4;  // thread
-inline constexpr uint32_t kTimeFilter = 8;    // since, until
+inline constexpr uint32_t kTimeFilter = 8;    // since, until, span
 inline constexpr uint32_t kUnderFilter = 16;  // under
 inline constexpr uint32_t kAppOption = 32;    // app, for CommandContext::lines
 inline constexpr uint32_t kEventFilters = kTypeFilter | kSiteFilter | kThreadFilter | kTimeFilter;
 inline constexpr uint32_t kObjectFilters = kEventFilters | kUnderFilter | kAppOption;
+
+// The options of kTimeFilter, which make the filter's window.
+inline constexpr std::array kWindowOptions = {"since", "until", "span"};
 
 // What a running command works with.
 struct QTR_API CommandContext {
@@ -101,7 +105,7 @@ struct QTR_API CommandContext {
 
   // Fails, naming the --detail to record with, if the trace has less.
   absl::Status Require(Detail detail, std::string_view purpose) const;
-  // As the functions of these names, with this context's progress and cache.
+  // As Window::Locate and HeapAt, with this context's window, progress and cache.
   absl::StatusOr<uint64_t> Locate(std::string_view moment);
   absl::StatusOr<HeapGraph> HeapAt(uint64_t position);
   // Replays the trace with this context's progress, and notes what weakens the result.

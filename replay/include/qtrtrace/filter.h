@@ -8,6 +8,7 @@
 #include "qtrtrace/api.h"
 #include "qtrtrace/definitions.h"
 #include "qtrtrace/lifetime.h"
+#include "qtrtrace/window.h"
 
 namespace qtrtrace {
 
@@ -32,9 +33,11 @@ class QTR_API Filter {
   };
 
   Filter() = default;  // Of a trace without definitions.
-  Filter(const Definitions& definitions, Spec spec);
+  // Narrows `from` and `until` to the window's bounds.
+  Filter(const Definitions& definitions, Spec spec, Window window = {});
 
   const Spec& spec() const { return spec_; }
+  const Window& window() const { return window_; }
   // Whether both the site and its type match.
   bool HasSite(uint32_t site) const { return sites_[site] != 0; }
   // Whether the allocating frame or one of its callers matches `under`.
@@ -42,16 +45,21 @@ class QTR_API Filter {
     return (object.callers & kMarkUnder) != 0 || under_sites_[object.site] != 0;
   }
   bool HasThread(uint32_t thread) const { return threads_[thread] != 0; }
+  // Whether it lies within the bounds. A window of spans may still lack it.
   bool HasEvent(uint64_t position) const {
     return spec_.from <= position && position < spec_.until;
   }
+  bool HasEvent(uint32_t thread, uint64_t position) const {
+    return HasThread(thread) && HasEvent(position) && window_.HasEvent(thread, position);
+  }
   bool Has(const Object& object) const {
     return HasSite(object.site) && HasThread(object.thread) && HasEvent(object.birth.event) &&
-           (spec_.under.empty() || IsUnder(object));
+           (spec_.under.empty() || IsUnder(object)) && window_.Has(object);
   }
 
  private:
   Spec spec_;
+  Window window_;
   std::vector<uint8_t> sites_;
   std::vector<uint8_t> under_sites_;
   std::vector<uint8_t> threads_;

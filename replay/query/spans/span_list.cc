@@ -85,8 +85,8 @@ std::vector<std::string> SpanList::Notes() const {
                                  ". They count until then."));
   }
   if (ends_without_begin != 0) {
-    notes.push_back(absl::StrCat("Spans left out because they began before the trace did: ",
-                                 ends_without_begin, "."));
+    notes.push_back(absl::StrCat(
+        "Spans left out because they began before the trace did: ", ends_without_begin, "."));
   }
   return notes;
 }
