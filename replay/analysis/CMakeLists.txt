@@ -49,6 +49,7 @@ target_sources(qtrtrace_replay PRIVATE
   lifetime/stability.cc
   lifetime/survival.cc
   lifetime/timeline.cc
+  spans/chosen_spans.cc
   spans/span_meter.cc
   spans/span_tally.cc
   spans/spans.cc

@@ -109,6 +109,20 @@ TEST_F(CheckTest, SpansOfOneNameAreComparedByTheirMean) {
   EXPECT_THAT(Rows(), Contains("request better bytes null"));
 }
 
+TEST_F(CheckTest, AWindowHasItsOwnTotal) {
+  const Arguments scope = {{"span", std::string("test")}, {"all", true}};
+  const TracedProgram program = [](SpanTrace& trace) {
+    Requests(3, 800)(trace);
+    Handle result = 0;
+    TestThat([&](SpanTrace& within) { result = within.Keep(80); })(trace);
+    trace.Drop(result);
+  };
+  Update(program, scope);
+  EXPECT_THAT(RowsOf(table, {"span", "actual"}),
+              ElementsAre("test 3145808", "test 80", "test 2097152", "(total) 3145808",
+                          "(total) 80", "(total) 2097152"));
+}
+
 TEST_F(CheckTest, SaysWhichSpansAreNewOrGone) {
   Update(Requests(1, 800, "old"));
   EXPECT_TRUE(Passes(Requests(1, 800, "young")));

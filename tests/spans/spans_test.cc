@@ -80,6 +80,7 @@ TEST(SpansTest, ChoosesWholeSpansByNameThreadAndWindow) {
   const std::vector<std::string> columns = {"name", "number", "bytes"};
   EXPECT_THAT(RowsOf(each("name", "o*"), columns), ElementsAre("other 1 32"));
   EXPECT_THAT(RowsOf(each("thread", "t1"), columns), ElementsAre("request 1 8", "request 3 24"));
+  EXPECT_THAT(RowsOf(each("span", "request:2"), columns), ElementsAre("request 2 16"));
   const Table late = each("since", "7");
   EXPECT_THAT(RowsOf(late, columns), ElementsAre("request 3 24", "other 1 32"));
   EXPECT_THAT(late.notes(), Contains(HasSubstr("outside the window: 1.")));

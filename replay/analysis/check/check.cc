@@ -268,7 +268,7 @@ const CommandRegistration kCheckCommand({
           .type = OptionType::kPath,
           .help = "Write the result to this file as JUnit XML"},
          {.name = "all", .type = OptionType::kFlag, .help = "Also list the figures that are ok"}},
-    .filters = kTypeFilter | kSiteFilter | kThreadFilter | kUnderFilter | kAppOption,
+    .filters = kObjectFilters,
     .run = RunCheck,
 });
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "qtrtrace/span_list.h"
 #include "qtrtrace/status_macros.h"
+#include "replay/analysis/spans/chosen_spans.h"
 #include "replay/analysis/spans/span_meter.h"
 #include "replay/analysis/spans/span_tally.h"
 
@@ -32,8 +32,7 @@ void AddSums(const Footprint& other, Footprint& sum) {
 }  // namespace
 
 absl::StatusOr<Footprints> MeasureFootprints(CommandContext& context) {
-  QTR_ASSIGN_OR_RETURN(SpanList list, ListSpans(context.trace(), context.progress));
-  for (const std::string& note : list.Notes()) context.sink.Note(note);
+  QTR_ASSIGN_OR_RETURN(ChosenSpans list, ChooseWholeSpans(context));
   const auto whole_run = static_cast<uint32_t>(list.names.size());
   list.spans.insert(
       list.spans.begin(),

@@ -6,7 +6,7 @@
 
 namespace qtrtrace {
 
-// Replays the trace once. The total is that of a span that covers all of it.
+// Replays the trace once. The total is that of a span that covers all of the window.
 absl::StatusOr<Footprints> MeasureFootprints(CommandContext& context);
 
 // Adds the run of another JVM. Totals add up, spans of one name are pooled, and of two peaks the

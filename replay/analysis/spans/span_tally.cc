@@ -67,6 +67,7 @@ SpanTally::SpanTally(const CommandContext& context, std::span<const Span> spans,
 SpanTally::~SpanTally() = default;
 
 absl::Status SpanTally::OnDeaths(std::span<const Death> deaths) {
+  const Window& window = context_.filter.window();
   for (const Death& death : deaths) {
     const Object& object = death.object;
     if (!IsAllocationOf(context_, object)) continue;
@@ -81,12 +82,14 @@ absl::Status SpanTally::OnDeaths(std::span<const Death> deaths) {
         same->end = std::max(same->end, cover.end);
       });
     });
+    if (covers_.empty()) continue;
+    const bool survives = death.lasts || window.EndOf(death).fate == Fate::kOutlived;
+    const uint32_t group = grouping_.Of(object);
     for (const Cover& cover : covers_) {
-      const uint32_t group = grouping_.Of(object);
       const uint32_t number = numbers_.Number(group, cover.name);
       if (number == rows_.size()) rows_.push_back({cover.name, group});
       rows_[number].born.Add(object.size);
-      if (death.lasts || death.at.event >= cover.end) rows_[number].kept.Add(object.size);
+      if (survives || death.at.event >= cover.end) rows_[number].kept.Add(object.size);
     }
   }
   return absl::OkStatus();

@@ -14,7 +14,7 @@
 namespace qtrtrace {
 
 // Adds up the objects born in the spans of each name, by group. An object that lies in several
-// spans of one name counts once, and is kept if it outlives them all.
+// spans of one name counts once, and is kept if it outlives them all, or the window.
 class SpanTally final : public ReplayObserver {
  public:
   struct Row {

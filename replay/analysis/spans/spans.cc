@@ -14,6 +14,7 @@
 #include "qtrtrace/span_list.h"
 #include "qtrtrace/status_macros.h"
 #include "qtrtrace/table_builder.h"
+#include "replay/analysis/spans/chosen_spans.h"
 #include "replay/analysis/spans/span_meter.h"
 #include "replay/analysis/spans/span_tally.h"
 #include "replay/query/options.h"
@@ -21,49 +22,6 @@
 
 namespace qtrtrace {
 namespace {
-
-struct ChosenSpans {
-  std::vector<std::string> names;
-  std::vector<Span> spans;
-  std::vector<uint64_t> numbers;  // Of each span among all of its name, from 1.
-};
-
-absl::StatusOr<ChosenSpans> ChooseSpans(const CommandContext& context) {
-  QTR_ASSIGN_OR_RETURN(SpanList list, ListSpans(context.trace(), context.progress));
-  for (const std::string& note : list.Notes()) context.sink.Note(note);
-  const std::vector<std::string> globs = context.Texts("name");
-  std::vector<bool> is_wanted;
-  for (const std::string& name : list.names) is_wanted.push_back(MatchesAny(globs, name));
-
-  ChosenSpans chosen;
-  std::vector<uint64_t> counts(list.names.size());
-  uint64_t cut_by_window = 0;
-  const Filter::Spec& window = context.filter.spec();
-  for (const Span& span : list.spans) {
-    const uint64_t number = ++counts[span.name];
-    if (!is_wanted[span.name] || span.end <= window.from || span.begin >= window.until) continue;
-    if (!span.covers_all_threads && !context.filter.HasThread(span.thread)) continue;
-    // A part of a span would lower the mean and the percentiles.
-    if (span.begin < window.from || span.end > window.until) {
-      ++cut_by_window;
-      continue;
-    }
-    chosen.spans.push_back(span);
-    chosen.numbers.push_back(number);
-  }
-  if (cut_by_window != 0) {
-    context.sink.Note(
-        absl::StrCat("Spans left out because they reach outside the window: ", cut_by_window, "."));
-  }
-  if (list.spans.empty()) {
-    context.sink.Note(
-        "This trace has no spans. Record with --span METHOD, or call Qtr.span in the program.");
-  } else if (chosen.spans.empty()) {
-    context.sink.Note(absl::StrCat("None of the trace's ", list.spans.size(), " spans is chosen."));
-  }
-  chosen.names = std::move(list.names);
-  return chosen;
-}
 
 // The smallest of the sorted values that at least this share of them does not exceed.
 uint64_t NearestRank(std::span<const uint64_t> sorted, size_t percent) {
@@ -220,7 +178,13 @@ absl::Status WriteSpanGroups(CommandContext& context, const ChosenSpans& chosen)
 }
 
 absl::Status RunSpans(CommandContext& context) {
-  QTR_ASSIGN_OR_RETURN(const ChosenSpans chosen, ChooseSpans(context));
+  QTR_ASSIGN_OR_RETURN(const ChosenSpans chosen, ChooseWholeSpans(context, context.Texts("name")));
+  if (chosen.in_trace == 0) {
+    context.sink.Note(
+        "This trace has no spans. Record with --span METHOD, or call Qtr.span in the program.");
+  } else if (chosen.spans.empty()) {
+    context.sink.Note(absl::StrCat("None of the trace's ", chosen.in_trace, " spans is chosen."));
+  }
   if (context.Text("by") != "name") return WriteSpanGroups(context, chosen);
   return context.Flag("each") ? WriteEachSpan(context, chosen) : WriteSpanNames(context, chosen);
 }
