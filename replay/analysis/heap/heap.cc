@@ -2,6 +2,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "qtrtrace/command.h"
 #include "qtrtrace/dominators.h"
 #include "qtrtrace/heap_names.h"
@@ -79,6 +80,10 @@ absl::Status RunHeap(CommandContext& context) {
     return absl::InvalidArgumentError("--tree makes its own groups; leave out --by");
   }
   QTR_ASSIGN_OR_RETURN(const uint64_t position, context.Locate(context.Text("at")));
+  if (!context.filter.window().is_whole()) {
+    context.sink.Note(absl::StrCat("These are the window's objects. For the whole heap, give --at ",
+                                   position, " and no window."));
+  }
   std::optional<Grouping> grouping;
   if (!by_object) grouping.emplace(context, context.Text("by"));
   QTR_ASSIGN_OR_RETURN(const auto heap, NamedHeap::At(context, position));
