@@ -23,7 +23,8 @@ py::dict EnvironmentOf(const Recording& recording) {
 
 py::tuple OutcomeOf(const Recording& recording) {
   const RecordOutcome outcome = recording.Outcome();
-  return py::make_tuple(outcome.traces, py::bytes(std::string(outcome.status.message())), outcome.notes);
+  return py::make_tuple(outcome.traces, py::bytes(std::string(outcome.status.message())),
+                        outcome.notes);
 }
 
 }  // namespace

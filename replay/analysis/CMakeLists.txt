@@ -10,6 +10,7 @@ target_sources(qtrtrace_replay PRIVATE
   check/findings.cc
   check/footprints.cc
   check/junit_xml.cc
+  check/leak_faults.cc
   collectors/collectors.cc
   collectors/simulate.cc
   common/grouping.cc

@@ -104,7 +104,7 @@ TEST_F(CheckTest, SpansOfOneNameAreComparedByTheirMean) {
   Update(Requests(1000, 800));
   EXPECT_FALSE(Passes(Requests(500, 1600)));
   EXPECT_THAT(RowsOf(table, {"span", "status", "baseline", "actual"}),
-              ElementsAre("request worse 800 1600"));
+              ElementsAre("request worse 801 1600"));
   EXPECT_TRUE(Passes(Requests(1000, 400)));
   EXPECT_THAT(Rows(), Contains("request better bytes null"));
 }

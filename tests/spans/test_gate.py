@@ -87,7 +87,8 @@ def test_check_passes_unchanged_runs_and_names_a_regression(unchanged_runs, tmp_
     example.compile()
     example.run_in_console()
     example.assert_fails_for(line)
-    assert not qtrtrace.open(example.trace).check(example.baseline, app="com.acme.*").passed
+    with pytest.warns(qtrtrace.TraceWarning):
+        assert not qtrtrace.open(example.trace).check(example.baseline).passed
 
 
 @pytest.mark.long
@@ -114,9 +115,20 @@ def test_tests_that_run_side_by_side_cover_their_own_threads(tmp_path):
 def test_check_can_demand_no_leaks(tmp_path):
     trace, baseline = tmp_path / "t.qtr", tmp_path / "memory.json"
     flags = compiled(tmp_path, Path(__file__).parent / "programs/Audited")
-    assert record(trace, java(), *flags, "Audited").returncode == 0
+
+    def record_keeping_it_in(holder):
+        done = record(trace, java(), *flags, "Audited", holder, options=["--span=Audited.serve"])
+        assert done.returncode == 0, done.stderr
+
+    record_keeping_it_in("local")
+    assert len(ask("leaks", trace)) == 1
+    assert (
+        ask("check", trace, "--baseline", tmp_path / "other.json", "--update", "--no-leaks") == []
+    )
+
+    record_keeping_it_in("static")
     ask("check", trace, "--baseline", baseline, "--update")
     done = run(BIN / "qtr-replay", "check", trace, "--baseline", baseline, "--no-leaks")
     assert done.returncode == 1
-    assert "Audited.AUDIT leaks" in done.stderr
-    assert "From Audited.main:11" in done.stderr
+    assert "Audited.AUDIT[] leaks" in done.stderr
+    assert "From Audited.serve:16" in done.stderr

@@ -103,10 +103,7 @@ OrderedJson FigureAsJson(double value) {
 }
 
 // Rounds up, so that the same run passes with no tolerance at all.
-OrderedJson MeanAsJson(double bytes) {
-  const double hundredths = std::ceil(bytes * 100);
-  return FigureAsJson((hundredths / 100 < bytes ? hundredths + 1 : hundredths) / 100);
-}
+OrderedJson MeanAsJson(double bytes) { return FigureAsJson(std::ceil(bytes)); }
 
 void AddTolerance(const Tolerance& tolerance, OrderedJson& owner) {
   for (const Measure measure : kMeasures) {
@@ -155,7 +152,7 @@ double Tolerance::Allowance(const Footprint& baseline, Measure measure) const {
 
 double Tolerance::LeastOfLine(const Footprint& baseline, Measure measure) const {
   // The second term keeps a baseline to 200 lines a figure, however tight its tolerance.
-  return std::max(Allowance(baseline, measure) / 4, baseline.bytes[measure] / 200);
+  return std::max(Allowance(baseline, measure) / 2, baseline.bytes[measure] / 200);
 }
 
 Tolerance Baseline::ToleranceOfTotal() const {

@@ -18,8 +18,8 @@
 #include "replay/analysis/check/findings.h"
 #include "replay/analysis/check/footprints.h"
 #include "replay/analysis/check/junit_xml.h"
+#include "replay/analysis/check/leak_faults.h"
 #include "replay/analysis/common/amounts.h"
-#include "replay/analysis/leaks/leaks.h"
 #include "replay/query/output_file.h"
 #include "replay/table/columns.h"
 
@@ -62,24 +62,6 @@ struct CheckedRun {
   std::vector<CheckFinding> faults;  // Those that need no baseline.
 };
 
-absl::Status AddLeakFaults(CommandContext& context, std::vector<CheckFinding>& faults) {
-  Table leaks;
-  QTR_RETURN_IF_ERROR(WriteLeaks(context, kDefaultMinGrowth, RowLimit(), leaks));
-  for (const std::string& note : leaks.notes()) context.sink.Note(note);
-  for (size_t row = 0; row < leaks.rows(); ++row) {
-    const auto text = [&](const char* column) {
-      return std::string(leaks.Get<std::string_view>(row, column).value_or(""));
-    };
-    const auto growth = static_cast<double>(leaks.Get<int64_t>(row, "growth_bytes").value_or(0));
-    faults.push_back({.verdict = Verdict::kLeak,
-                      .fails = true,
-                      .actual = growth,
-                      .lines = {{text("line"), growth}},
-                      .subject = text("holder")});
-  }
-  return absl::OkStatus();
-}
-
 absl::Status AddTraceToRun(CommandContext& context, bool no_leaks, CheckedRun& run) {
   if (!context.trace().losses().complete) {
     run.faults.push_back({.verdict = Verdict::kIncomplete,
@@ -109,8 +91,7 @@ absl::StatusOr<CheckedRun> MeasureRun(CommandContext& context, bool no_leaks) {
   for (const TraceReader* trace : traces) {
     if (any_has_labels && !has_labels(trace)) {
       context.sink.Note(absl::StrCat("Left out ", trace->path().string(), " (",
-                                     trace->definitions().run->program,
-                                     "), which has no spans, as a build tool's own JVM has not."));
+                                     trace->definitions().run->program, "), which has no spans."));
     } else if (trace == context.reader) {
       QTR_RETURN_IF_ERROR(AddTraceToRun(context, no_leaks, run));
     } else {

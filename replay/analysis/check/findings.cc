@@ -43,7 +43,7 @@ struct MethodLines {
     double growth = 0;
     for (const auto& [line, bytes] : now) growth += bytes;
     for (const auto& [line, bytes] : before) growth -= bytes;
-    ForgetUnchanged(least / 4);
+    ForgetUnchanged(least / 8);
     for (const auto& [line, bytes] : now) {
       const auto old = before.find(line);
       const double more = std::min(growth, bytes - (old == before.end() ? 0 : old->second));
@@ -84,7 +84,7 @@ void CompareFootprints(const std::optional<std::string>& span, const Footprint& 
                          .actual = now.bytes[measure]};
     if (!std::isinf(allowance)) finding.limit = before.bytes[measure] + allowance;
     // A baseline's means are rounded up.
-    if (change < -std::max(allowance, 0.02)) finding.verdict = Verdict::kBetter;
+    if (change < -std::max(allowance, 1.0)) finding.verdict = Verdict::kBetter;
     if (change > allowance) {
       finding.verdict = Verdict::kWorse;
       finding.fails = true;

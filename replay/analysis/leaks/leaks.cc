@@ -358,6 +358,12 @@ const CommandRegistration kLeaksCommand({
 
 }  // namespace
 
+absl::StatusOr<std::vector<Leak>> ListLeaks(CommandContext& context, uint64_t min_growth,
+                                            TableSink& sink) {
+  QTR_ASSIGN_OR_RETURN(Findings findings, FindLeaks(context, min_growth, sink));
+  return std::move(findings.leaks);
+}
+
 absl::Status WriteLeaks(CommandContext& context, uint64_t min_growth, RowLimit limit,
                         TableSink& sink) {
   QTR_ASSIGN_OR_RETURN(const Findings findings, FindLeaks(context, min_growth, sink));

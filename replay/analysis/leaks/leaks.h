@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "qtrtrace/command.h"
+#include "replay/analysis/leaks/leak_rows.h"
 #include "replay/query/options.h"
 
 namespace qtrtrace {
@@ -15,5 +17,8 @@ inline constexpr int64_t kDefaultMinGrowth = 64 << 10;
 // (holders.h), a second measures them earlier (census.h), and growth.h judges.
 absl::Status WriteLeaks(CommandContext& context, uint64_t min_growth, RowLimit limit,
                         TableSink& sink);
+// The same leaks, in no order. The sink gets only the notes.
+absl::StatusOr<std::vector<Leak>> ListLeaks(CommandContext& context, uint64_t min_growth,
+                                            TableSink& sink);
 
 }  // namespace qtrtrace

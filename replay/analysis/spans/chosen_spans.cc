@@ -40,8 +40,8 @@ absl::StatusOr<ChosenSpans> ChooseWholeSpans(const CommandContext& context,
     for (const std::string& note : list.Notes()) context.sink.Note(note);
   }
   if (partly_within != 0) {
-    context.sink.Note(absl::StrCat("Spans left out because they reach outside the window: ",
-                                   partly_within, "."));
+    context.sink.Note(
+        absl::StrCat("Spans left out because they reach outside the window: ", partly_within, "."));
   }
   chosen.names = std::move(list.names);
   return chosen;

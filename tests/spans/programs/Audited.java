@@ -1,14 +1,19 @@
 import java.util.LinkedList;
 import java.util.List;
 
-/** Keeps a record of every request for ever. */
+/** usage: Audited static|local. Keeps a record of every request, for ever or while it serves. */
 public class Audited {
     static final List<byte[]> AUDIT = new LinkedList<>();
 
     public static void main(String[] args) {
+        serve(args[0].equals("static"));
+    }
+
+    static void serve(boolean forEver) {
+        List<byte[]> audit = forEver ? AUDIT : new LinkedList<>();
         for (int request = 0; request < 20000; request++) {
             byte[] reply = new byte[2000];
-            AUDIT.add(new byte[reply.length / 20]);
+            audit.add(new byte[reply.length / 20]);
         }
     }
 }
