@@ -154,6 +154,8 @@ absl::StatusOr<uint64_t> LocateLateStart(const TraceReader& trace, const Progres
   if (definitions.run->late_by_nanos == 0) return 0;
   uint32_t announcer = kNoIndex;
   return FirstEvent(trace, progress, [&](const Event& event) {
+    // The threads that are running already are announced too, each as itself.
+    if (event.kind == EventKind::kThreadStart) return false;
     if (!IsBirth(event.kind)) return announcer != kNoIndex && event.thread != announcer;
     announcer = event.thread;
     return definitions.sites[event.operand].origin != Origin::kInitial;

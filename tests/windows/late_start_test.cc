@@ -23,10 +23,13 @@ class LateStartTest : public testing::Test {
     const uint32_t initial = trace_->Define(Site{.type = type, .origin = Origin::kInitial});
     const uint32_t site = trace_->Define(Site{type});
     trace_->Define(Thread{"recorder"});
+    const uint32_t main = trace_->Define(Thread{"main"});
     for (int i = 0; i < kOldNodes; ++i) trace_->New(initial);
+    trace_->SetThread(main);
+    trace_->Add(EventKind::kThreadStart, 0, {1});
+    trace_->SetThread(0);
     for (Handle node = 1; node < kOldNodes; ++node) trace_->Store(node, 0, node + 1);
-    trace_->Root(1);
-    trace_->SetThread(trace_->Define(Thread{"main"}));
+    trace_->SetThread(main);
     for (int i = 0; i < kNewNodes; ++i) trace_->Release(trace_->New(site));
     reader_ = &trace_.Finish();
   }

@@ -80,7 +80,7 @@ absl::Status RunHeap(CommandContext& context) {
     return absl::InvalidArgumentError("--tree makes its own groups; leave out --by");
   }
   QTR_ASSIGN_OR_RETURN(const uint64_t position, context.Locate(context.Text("at")));
-  if (!context.filter.window().is_whole()) {
+  if (!context.filter.window().is_whole() && context.sink.is_for_reading()) {
     context.sink.Note(absl::StrCat("These are the window's objects. For the whole heap, give --at ",
                                    position, " and no window."));
   }
