@@ -44,8 +44,7 @@ def _label_axis(axis: "Axis", table: Table, column: str, text: str) -> None:
     field = table.schema.field(column)
     if _display.unit_of(field).name == "bytes" and axis.get_scale() == "linear":
         # A power of two apart, so that they are round in KiB and MiB.
-        first, last = axis.get_data_interval()
-        span = int(max(0, min(last, axis.get_view_interval()[1]) - max(first, 0)))
+        span = int(max(0, min(axis.get_data_interval()[1], axis.get_view_interval()[1])))
         axis.set_major_locator(MultipleLocator(2 ** (span // _MOST_TICKS).bit_length()))
     axis.set_major_formatter(lambda value, _position: _display.spell(field, round(value)))
     axis.set_label_text(text)
@@ -74,8 +73,11 @@ class Plots:
         """Live bytes over time, stacked. The options are `timeline`'s, such as `by="type"`."""
         table = self._trace.timeline(**{"points": 201, **options})
         axes = _axes_or_new(ax)
+        time = (
+            ("offset", "time in the window") if "offset" in table.columns else ("position", "time")
+        )
         if groups := dict(_groups(table, "position")):
-            positions = next(iter(groups.values()))["position"]
+            positions = next(iter(groups.values()))[time[0]]
             layers = [columns["live_bytes"] for columns in groups.values()]
             axes.stackplot(positions, *layers, labels=list(groups))
             if "unknown_bytes" in table.columns:
@@ -86,7 +88,7 @@ class Plots:
                 axes.fill_between(
                     positions, live, _total([live, unknown]), color="0.85", label="fate unknown"
                 )
-        return _label(axes, table, ("position", "time"), ("live_bytes", "live heap"))
+        return _label(axes, table, time, ("live_bytes", "live heap"))
 
     def lifetimes(self, *, ax: "Axes | None" = None, **options: Any) -> "Axes":
         """A histogram of the lifetimes of the objects that died. The options are `survival`'s."""

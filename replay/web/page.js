@@ -72,23 +72,24 @@ function drawHeader() {
 
 function drawTimeline() {
   const types = [...groupRows(data.timeline, 'type')];
+  const time = data.timeline.some((row) => 'offset' in row) ? 'offset' : 'position';
   const datasets = types.map(([type, rows], index) => ({
     label: withoutPackages(type),
-    data: rows.map((row) => ({x: row.position, y: row.live_bytes})),
+    data: rows.map((row) => ({x: row[time], y: row.live_bytes})),
     backgroundColor: PALETTE[index] ?? GREY,
     borderWidth: 0,
     fill: index === 0 ? 'origin' : '-1',
   }));
   const y = {...byteAxis('Live', run.peak_live_bytes), stacked: true};
   if (isCut) {
-    const points = [...groupRows(data.timeline, 'position')].map(
+    const points = [...groupRows(data.timeline, time)].map(
         ([x, rows]) => ({x, y: rows.reduce((sum, row) => sum + row.unknown_bytes, 0)}));
     datasets.push({label: 'Fate unknown', data: points, backgroundColor: UNKNOWN, borderWidth: 0, fill: '-1'});
     // It can be all that was allocated, and must not flatten the rest.
     y.max = y.ticks.stepSize * (Math.ceil(run.peak_live_bytes / y.ticks.stepSize) + 1);
   }
-  const [first, last] = [0, -1].map((index) => data.timeline.at(index)?.position ?? 0);
-  const x = {...byteAxis('Allocated so far', last - first), min: first, bounds: 'data'};
+  const title = time === 'offset' ? 'Allocated since the window opened' : 'Allocated so far';
+  const x = {...byteAxis(title, data.timeline.at(-1)?.[time] ?? 0), bounds: 'data'};
   new Chart('timeline', {
     type: 'line',
     data: {datasets},

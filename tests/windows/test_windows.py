@@ -79,6 +79,13 @@ def test_python_walks_the_heap_of_the_window(rounds):
     assert len(trace.events("birth", span="Rounds.round")) == 110_600
 
 
+def test_a_plot_counts_from_the_opening(rounds):
+    axes = qtrtrace.open(rounds).plot.live_heap(span="Rounds.round:2")
+    first, last = axes.xaxis.get_data_interval()
+    assert first == 0
+    assert last == pytest.approx(30_250 * SMALL, rel=0.05)
+
+
 def test_report_and_exports_keep_to_it(rounds, tmp_path):
     data = page_data(rounds, tmp_path, *SECOND)
     summary = ask("summary", rounds, *SECOND)

@@ -199,6 +199,8 @@ TEST_P(WindowTest, TimelineRunsFromItsOpeningToItsEnd) {
   const size_t last = by_bytes.rows() - 1;
   EXPECT_EQ(by_bytes.Get<int64_t>(0, "position"), run_.steps[First()].bytes_before);
   EXPECT_EQ(by_bytes.Get<int64_t>(last, "position"), run_.steps[Last()].bytes_before);
+  EXPECT_EQ(by_bytes.Get<int64_t>(last, "offset"),
+            run_.steps[Last()].bytes_before - run_.steps[First()].bytes_before);
   EXPECT_EQ(by_bytes.Get<int64_t>(last, "live_bytes"), LiveAfter(own_, Last() - 1));
   EXPECT_EQ(Ask("timeline", {{"clock", "time"}}).Get<int64_t>(0, "position"), 1000 * First());
 }

@@ -32,7 +32,8 @@ const CommandRegistration kTimelineCommand({
     .summary = "Live objects and bytes over time",
     .description = "A row for each group and point in time. The groups with the highest peaks are "
                    "given one by one, and the rest as `(other)`. In a cut trace, the `unknown` "
-                   "columns count what may be alive as well.",
+                   "columns count what may be alive as well. With a window, `offset` is the time "
+                   "since it opened.",
     .options = {ByOption("What to tell apart", {"all", "type", "site", "line", "package"}),
                 GroupLimitOption(),
                 Clock::option(),
@@ -97,6 +98,9 @@ absl::Status Timeline::Write(size_t group_count, TableSink& sink) const {
   if (is_cut_) {
     columns.insert(columns.end(), {CountColumn("unknown_objects"), BytesColumn("unknown_bytes")});
   }
+  // Late in a long run, a short window's positions all read the same.
+  const bool has_offsets = !filter_.window().is_whole();
+  if (has_offsets) columns.push_back(Vital(IntegerColumn("offset", clock_.unit())));
   TableBuilder table(grouping_.Schema(std::move(columns)), sink);
   const auto sum = [&](const LiveSamples& samples, std::span<const uint32_t> groups) {
     std::vector<Amount> total(readings_.size());
@@ -112,7 +116,11 @@ absl::Status Timeline::Write(size_t group_count, TableSink& sink) const {
       grouping_.AddNames(name, table);
       for (const uint64_t figure : {readings_[i], live[i].objects, live[i].bytes})
         table.Add(figure);
-      is_cut_ ? table.AddRow(unknown[i].objects, unknown[i].bytes) : table.EndRow();
+      if (is_cut_) {
+        table.Add(unknown[i].objects);
+        table.Add(unknown[i].bytes);
+      }
+      has_offsets ? table.AddRow(readings_[i] - readings_.front()) : table.EndRow();
     }
   };
   const size_t shown = std::min(group_count, order.size());
