@@ -73,8 +73,11 @@ class Plots:
         """Live bytes over time, stacked. The options are `timeline`'s, such as `by="type"`."""
         table = self._trace.timeline(**{"points": 201, **options})
         axes = _axes_or_new(ax)
+        time = (
+            ("offset", "time in the window") if "offset" in table.columns else ("position", "time")
+        )
         if groups := dict(_groups(table, "position")):
-            positions = next(iter(groups.values()))["position"]
+            positions = next(iter(groups.values()))[time[0]]
             layers = [columns["live_bytes"] for columns in groups.values()]
             axes.stackplot(positions, *layers, labels=list(groups))
             if "unknown_bytes" in table.columns:
@@ -85,7 +88,7 @@ class Plots:
                 axes.fill_between(
                     positions, live, _total([live, unknown]), color="0.85", label="fate unknown"
                 )
-        return _label(axes, table, ("position", "time"), ("live_bytes", "live heap"))
+        return _label(axes, table, time, ("live_bytes", "live heap"))
 
     def lifetimes(self, *, ax: "Axes | None" = None, **options: Any) -> "Axes":
         """A histogram of the lifetimes of the objects that died. The options are `survival`'s."""
