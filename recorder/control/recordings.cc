@@ -59,10 +59,10 @@ absl::Status Recordings::Begin(JNIEnv* jni, bool is_late) {
   return absl::OkStatus();
 }
 
-void Recordings::Stop(JNIEnv* jni, Ending ending) {
+void Recordings::Stop(JNIEnv* jni, uint32_t number, Ending ending) {
   const AgentCalls own;
   const std::lock_guard lock(mutex_);
-  if (is_closing_ || !parts_.guard.is_recording()) return;
+  if (is_closing_ || !parts_.guard.is_recording() || number < count_) return;
   Complete(jni, ending);
   Pause(jni);
 }

@@ -45,7 +45,9 @@ class Recordings {
 
   // These two return once they have taken effect, and do nothing if they have already.
   absl::Status Start(JNIEnv* jni);
-  void Stop(JNIEnv* jni, Ending ending = Ending::kAsked);
+  void Stop(JNIEnv* jni) { Stop(jni, kWhichever, Ending::kAsked); }
+  // Leaves alone a later recording than the one with this number.
+  void Stop(JNIEnv* jni, uint32_t number, Ending ending);
   // As the JVM ends: completes the trace, if there is one, and lets no other begin.
   void Close(JNIEnv* jni);
 
@@ -53,6 +55,8 @@ class Recordings {
   void AwaitIdle() { const std::lock_guard lock(mutex_); }
 
  private:
+  static constexpr uint32_t kWhichever = UINT32_MAX;
+
   absl::Status Begin(JNIEnv* jni, bool is_late);
   void Complete(JNIEnv* jni, Ending ending);
   void Pause(JNIEnv* jni);

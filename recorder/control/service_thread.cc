@@ -116,9 +116,10 @@ void ServiceThread::Watch(JNIEnv* jni) {
   }
   const Clock::time_point start = Clock::now();
   // If the trace has failed, the program need not pay for probes any longer.
-  if (start >= stop_at_ || parts_.output.stopped()) return parts_.recordings.Stop(jni);
+  if (start >= stop_at_ || parts_.output.stopped())
+    return parts_.recordings.Stop(jni, watched_recording_, Recordings::Ending::kAsked);
   if (parts_.output.has_size_limit() && parts_.output.IsNearlyFull())
-    return parts_.recordings.Stop(jni, Recordings::Ending::kMaxSize);
+    return parts_.recordings.Stop(jni, watched_recording_, Recordings::Ending::kMaxSize);
   const bool is_full = start >= next_full_;
   if (!is_full && start < next_roots_) return;
   parts_.guard.Run([&] {

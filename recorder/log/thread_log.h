@@ -89,6 +89,7 @@ class ThreadLog {
   bool Collect(uint64_t last_key, std::vector<Segment>& segments, std::vector<Block>& blocks,
                std::vector<StoreInFlight>* in_flight);
   bool IsBusy() const { return busy_ > 0; }
+  bool IsHalted() const { return head_->is_halted; }
 
  private:
   struct Closed {

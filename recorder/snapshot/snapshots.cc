@@ -101,10 +101,13 @@ void Snapshots::Take(JNIEnv* jni, Kind kind) {
   ThreadLog& log = parts_.threads.Current(jni).log();
   const ThreadLog::Busy stays_running(log);
   const LocalFrame frame(jni);
+  // One that is still in the last halt may owe the release of an object that no frame shows.
+  AwaitNone([](const ThreadLog& each) { return each.IsHalted(); });
   const absl::Cleanup resume = [this] { parts_.clock.Resume(); };
   // Halting any earlier could stop a thread that JVMTI waits for.
   const std::vector<Root> roots = parts_.roots.Find(jni, [this] { parts_.clock.Halt(); });
-  if (!AwaitBusyThreads(log) && kind != Kind::kFinal) {
+  const auto is_busy = [&](const ThreadLog& each) { return &each != &log && each.IsBusy(); };
+  if (!AwaitNone(is_busy) && kind != Kind::kFinal) {
     // Those of the roots alone only matter if the trace is cut, and then it says how far it is
     // sure.
     if (kind == Kind::kFull && !std::exchange(has_skipped_, true)) {
@@ -164,12 +167,12 @@ void Snapshots::ReportIfMissed(jclass type, const ClassInfo& info) const {
 }
 
 // A busy thread may be waiting for one that has halted, so this gives up after a while.
-bool Snapshots::AwaitBusyThreads(const ThreadLog& own) {
+bool Snapshots::AwaitNone(absl::FunctionRef<bool(const ThreadLog&)> is_awaited) {
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(500);
   while (std::chrono::steady_clock::now() < deadline) {
-    bool any_busy = false;
-    parts_.sequencer.ForEachLog([&](ThreadLog& log) { any_busy |= &log != &own && log.IsBusy(); });
-    if (!any_busy) return true;
+    bool has_any = false;
+    parts_.sequencer.ForEachLog([&](ThreadLog& log) { has_any |= is_awaited(log); });
+    if (!has_any) return true;
     std::this_thread::sleep_for(std::chrono::microseconds(100));
   }
   return false;

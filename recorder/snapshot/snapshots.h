@@ -48,7 +48,7 @@ class Snapshots {
 
  private:
   void ReportIfMissed(jclass type, const ClassInfo& info) const;
-  bool AwaitBusyThreads(const ThreadLog& own);
+  bool AwaitNone(absl::FunctionRef<bool(const ThreadLog&)> is_awaited);
 
   const Parts parts_;
   std::mutex mutex_;

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from control.controlling import PROGRAMS, finish, launched, tell, told
-from project import BIN, run
+from project import BIN, BUILD, run
 from recorder.recording import DETAILS, compiled, java, objects, record, replay, verified
 
 
@@ -88,6 +88,16 @@ def test_marks_and_a_second_trace(command, tmp_path):
     assert (tmp_path / "t-2.qtr").read_text() == "an earlier one"
     assert [mark["detail"] for mark in events(first, "mark")] == ["probe", "größe: 1"]
     verified(second)
+
+
+def test_a_program_restarts_its_own_recording(tmp_path):
+    flags = compiled(tmp_path, PROGRAMS / "Again", jars=[BUILD / "lib/qtrtrace.jar"])
+    done = record(tmp_path / "t.qtr", java(), *flags, "Again", options=["--paused"])
+    assert (done.returncode, done.stderr) == (0, "")
+    for count in range(1, 11):
+        trace = tmp_path / ("t.qtr" if count == 1 else f"t-{count}.qtr")
+        assert len(objects(trace, "--type=Again$Item")) == count
+        verified(trace)
 
 
 def test_several_jvms_are_told_apart(command, tmp_path):

@@ -22,7 +22,7 @@ def exported_names():
 def is_declared(name):
     if len(name) == 1:
         return name[0] in FUNCTIONS or name[0] in CLASSES
-    return len(name) == 2 and name[1] in re.findall(r"~?\w+", CLASSES.get(name[0], ""))
+    return set(name[1:]) <= set(re.findall(r"~?\w+", CLASSES.get(name[0], "")))
 
 
 def test_all_that_is_exported_is_declared():

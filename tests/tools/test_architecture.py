@@ -77,7 +77,7 @@ def test_no_folder_is_crowded():
 def test_the_operating_system_has_one_home():
     system = re.compile(r"sys/|linux/|(unistd|fcntl|dlfcn|pthread|spawn|sched|poll|\w+intrin)\.h")
     users = {path for path in PRIVATE if any(map(system.match, includes(path, "<>")))}
-    strays = {str(path) for path in users if path.parent != Path("libtrace/platform")}
+    strays = {str(path) for path in users if not path.is_relative_to("libtrace/platform")}
     # It stands in for functions of the C library, and may not link the C++ runtime.
     assert strays == {"tools/record/preload.cc"}
 
