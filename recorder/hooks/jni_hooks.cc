@@ -100,6 +100,15 @@ jobject JNICALL AllocObject(JNIEnv* jni, jclass type) {
   return is_from_vm ? made : Received(jni, made, Origin::kAllocated);
 }
 
+// An interpreted probe comes here, through Object.getClass, in the middle of a store. Asking about
+// its frames would wait for virtual threads to be mounted, which may wait for that store.
+jclass JNICALL GetObjectClass(JNIEnv* jni, jobject object) {
+  jclass type = original->GetObjectClass(jni, object);
+  bool is_storing = false;
+  ForProgram(jni, [&](ThreadContext& thread) { is_storing = thread.probe_state().is_storing(); });
+  return is_storing ? type : Received(jni, type, Origin::kDiscovered);
+}
+
 // The variadic functions pass through their va_list forms, which are hooked.
 template <auto kMember, typename... Leading>
 jobject JNICALL CallVariadic(JNIEnv* jni, Leading... leading, jmethodID method, ...) {
@@ -265,7 +274,7 @@ void InstallJniHooks(JavaVM* java_vm, jvmtiEnv* jvmti, Guard& guard, Threads& th
               &Table::ToReflectedField>(table);
   HookResults<Origin::kDiscovered, &Table::GetObjectField, &Table::GetStaticObjectField,
               &Table::GetObjectArrayElement, &Table::NewLocalRef, &Table::ExceptionOccurred,
-              &Table::FindClass, &Table::DefineClass, &Table::GetObjectClass, &Table::GetSuperclass,
+              &Table::FindClass, &Table::DefineClass, &Table::GetSuperclass,
               &Table::CallObjectMethodV, &Table::CallObjectMethodA, &Table::CallStaticObjectMethodV,
               &Table::CallStaticObjectMethodA, &Table::CallNonvirtualObjectMethodV,
               &Table::CallNonvirtualObjectMethodA>(table);
@@ -275,6 +284,7 @@ void InstallJniHooks(JavaVM* java_vm, jvmtiEnv* jvmti, Guard& guard, Threads& th
   table.CallNonvirtualObjectMethod =
       CallVariadic<&Table::CallNonvirtualObjectMethodV, jobject, jclass>;
   table.AllocObject = AllocObject;
+  table.GetObjectClass = GetObjectClass;
   table.SetObjectField = SetObjectField;
   table.SetStaticObjectField = SetStaticObjectField;
   table.SetObjectArrayElement = SetObjectArrayElement;

@@ -76,6 +76,10 @@ class FlagTable {
     return value == nullptr ? otherwise : *value;
   }
 
+  bool* FindIfOn(std::string_view name) const {
+    return Get(name, false) ? Find<bool>(name) : nullptr;
+  }
+
   std::string_view GetText(std::string_view name) const {
     const char* text = Get<const char*>(name, nullptr);
     return text == nullptr ? "" : text;
@@ -159,9 +163,11 @@ VmSettings VmSettings::Apply(jvmtiEnv* jvmti, const VmStructs& structs, bool beg
   TurnOffSharing(structs, flags);
   flags.Set("hashCode", kSequentialHashes);
   for (const char* name : kFlagsTurnedOff) flags.TurnOff(name);
-  if (flags.Get("DoEscapeAnalysis", false))
-    settings.escape_analysis = flags.Find<bool>("DoEscapeAnalysis");
-  flags.TurnOff("DoEscapeAnalysis");  // Every object escapes into a probe.
+  // Every object escapes into a probe.
+  settings.on_while_paused = flags.FindIfOn("DoEscapeAnalysis");
+  flags.TurnOff("DoEscapeAnalysis");
+  // All threads would count their calls of the empty probes in the same place.
+  settings.off_while_paused = flags.FindIfOn("C1ProfileInlinedCalls");
   for (const auto& [name, limit] : kInliningLimits) {
     auto* value = flags.Find<int32_t>(name);
     if (value == nullptr) continue;
@@ -176,7 +182,8 @@ VmSettings VmSettings::Apply(jvmtiEnv* jvmti, const VmStructs& structs, bool beg
 }
 
 void VmSettings::TuneCompilers(bool is_paused) const {
-  if (escape_analysis != nullptr) *escape_analysis = is_paused;
+  if (on_while_paused != nullptr) *on_while_paused = is_paused;
+  if (off_while_paused != nullptr) *off_while_paused = !is_paused;
   for (const Limit& limit : inlining_limits)
     *limit.value = is_paused ? limit.paused : limit.recording;
 }

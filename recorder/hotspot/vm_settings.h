@@ -37,7 +37,8 @@ struct VmSettings {
     int32_t paused;
   };
   std::vector<Limit> inlining_limits;
-  bool* escape_analysis = nullptr;  // Null if the user has turned it off.
+  bool* on_while_paused = nullptr;  // Each is null if the user has turned that flag off.
+  bool* off_while_paused = nullptr;
 };
 
 // From JDK 11, HotSpot prints a line whenever it tells an agent that memory has run out. This turns

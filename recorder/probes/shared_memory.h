@@ -60,6 +60,8 @@ inline constexpr uint32_t kMarkedSlot = uint32_t{1} << 31;
 struct alignas(kCacheLineBytes) ProbeState {
   static constexpr uint32_t kPendingSize = 512;
 
+  bool is_storing() const { return storing != 0 || lock_count != 0; }
+
   LogHead log;
   Handle next_handle = 0;
   Handle handle_limit = 0;

@@ -75,9 +75,8 @@ void StoreOrder::FollowStoresOf(uintptr_t thread, ThreadLog& log,
 void StoreOrder::AwaitLoggedStores(uintptr_t thread, ThreadLog& log) {
   FenceAllThreads();
   Await(log, [&] {
-    return !Inspect(thread, [](const ProbeState& state) {
-      return (state.storing != 0 || state.lock_count != 0) && !state.log.is_halted;
-    });
+    return !Inspect(
+        thread, [](const ProbeState& state) { return state.is_storing() && !state.log.is_halted; });
   });
 }
 

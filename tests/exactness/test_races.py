@@ -21,3 +21,11 @@ def test_the_stores_that_won_outlive_the_trace(tmp_path, jdk, how):
     assert {row["type"]: row["survivors"] for row in rows if row["survivors"]} == kept
     verified(trace)
     assert replay("gaps", trace) == []
+
+
+@pytest.mark.parametrize("jdk", jdks(since=21))
+def test_a_store_that_races_with_the_mounting_of_a_virtual_thread(tmp_path, jdk):
+    trace, flags = tmp_path / "t.qtr", compiled(tmp_path, RACES.with_name("Joins"), jdk=jdk)
+    assert record(trace, java(jdk), "-Xint", *flags, "Joins").returncode == 0
+    verified(trace)
+    assert replay("gaps", trace) == []

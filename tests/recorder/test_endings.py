@@ -162,6 +162,10 @@ def test_a_bad_option_is_named():
     assert "'detail=all'" in done.stderr
 
 
-def test_only_the_entry_point_is_exported():
+def test_only_the_entry_points_are_exported():
     symbols = run("nm", "--dynamic", "--defined-only", "--format=just-symbols", AGENT).stdout
-    assert symbols.split() == ["Agent_OnLoad"]
+    api = [
+        f"Java_qtrtrace_Qtr_{name}0"
+        for name in ("begin", "end", "isAttached", "mark", "start", "stop")
+    ]
+    assert symbols.split() == ["Agent_OnLoad", *api]

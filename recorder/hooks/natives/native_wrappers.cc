@@ -85,9 +85,7 @@ class WrappedCall final : public NativeCall {
     if (!parts().guard.is_recording()) return RunPaused();
     ThreadContext* thread = parts().guard.Run([this] { return &parts().threads.Current(jni()); });
     if (thread == nullptr) return RunMethod();
-    const ProbeState& state = thread->probe_state();
-    if (wrapper_.rule.serves_probes && (state.storing != 0 || state.lock_count != 0))
-      return Proceed();
+    if (wrapper_.rule.serves_probes && thread->probe_state().is_storing()) return Proceed();
 
     std::optional<ThreadLog::Busy> busy;
     if (wrapper_.rule.writes_arguments) busy.emplace(thread->log());
