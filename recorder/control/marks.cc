@@ -23,14 +23,14 @@ uint8_t Tag(uint32_t recording) { return recording % UINT8_MAX + 1; }
 bool Marks::Mark(JNIEnv* jni, std::string name) {
   if (heap_.recording() == 0) return false;
   ThreadLog& log = threads_.Current(jni).log();
-  const uint32_t label = catalog_.Add(Label{std::move(name)});
+  const uint32_t label = catalog_.Add(qtrtrace::Label{std::move(name)});
   log.RaiseEpoch();
   log.Log(EventKind::kMark, label, {});
   log.Publish();
   return true;
 }
 
-uint64_t Marks::BeginSpan(JNIEnv* jni, const Label& label) {
+uint64_t Marks::BeginSpan(JNIEnv* jni, const qtrtrace::Label& label) {
   const uint32_t recording = heap_.recording();
   if (recording == 0) return 0;
   ThreadLog& log = threads_.Current(jni).log();

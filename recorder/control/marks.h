@@ -15,7 +15,7 @@ class Marks {
 
   bool Mark(JNIEnv* jni, std::string name);  // False while the agent is paused.
   // Returns what ends the span, from any thread; 0 while the agent is paused.
-  uint64_t BeginSpan(JNIEnv* jni, const Label& label);
+  uint64_t BeginSpan(JNIEnv* jni, const qtrtrace::Label& label);
   void EndSpan(JNIEnv* jni, uint64_t token);
 
  private:

@@ -43,13 +43,14 @@ void ServiceThread::Create(JNIEnv* jni) {
 
 absl::Status ServiceThread::Start() {
   absl::StatusOr<ControlListener> listener = ControlListener::Open();
-  if (listener.ok()) listener_.emplace(*std::move(listener));
+  absl::Status listens = listener.status();
+  if (listens.ok()) listener_.emplace(*std::move(listener));
   const auto run = [](jvmtiEnv* /*jvmti*/, JNIEnv* jni, void* self) {
     static_cast<ServiceThread*>(self)->Run(jni);
   };
   Check(parts_.jvmti->RunAgentThread(thread_, run, this, JVMTI_THREAD_NORM_PRIORITY),
         "RunAgentThread");
-  return listener.status();
+  return listens;
 }
 
 void ServiceThread::RequestRecycling() {

@@ -14,7 +14,7 @@ namespace qtrtrace {
 namespace {
 
 // Multiplies the figures that are means.
-void Scale(Footprint& footprint, double times, double divided_by) {
+void ScaleFootprint(Footprint& footprint, double times, double divided_by) {
   for (const Measure measure : {kAllocatedBytes, kKeptBytes}) {
     footprint.bytes[measure] = footprint.bytes[measure] * times / divided_by;
     for (auto& [line, bytes] : footprint.lines[measure]) bytes = bytes * times / divided_by;
@@ -61,7 +61,7 @@ absl::StatusOr<Footprints> MeasureFootprints(CommandContext& context) {
       of_name[row.name]->lines[measure][line] += bytes;
     }
   }
-  for (auto& [name, footprint] : found.spans) Scale(footprint, 1, footprint.count);
+  for (auto& [name, footprint] : found.spans) ScaleFootprint(footprint, 1, footprint.count);
   return found;
 }
 
@@ -72,11 +72,11 @@ void AddFootprints(const Footprints& other, Footprints& all) {
     const auto [entry, is_new] = all.spans.try_emplace(name, added);
     if (is_new) continue;
     Footprint& pool = entry->second;
-    Scale(pool, pool.count, 1);
-    Scale(added, added.count, 1);
+    ScaleFootprint(pool, pool.count, 1);
+    ScaleFootprint(added, added.count, 1);
     AddSums(added, pool);
     pool.count += added.count;
-    Scale(pool, 1, pool.count);
+    ScaleFootprint(pool, 1, pool.count);
   }
 }
 
