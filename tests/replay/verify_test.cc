@@ -271,6 +271,24 @@ TEST_F(VerifyTest, AnotherThreadMayStillReadWhatLeftTheHeap) {
   EXPECT_EQ(Count("shared"), 1);
 }
 
+TEST_F(VerifyTest, AFailingFrameMayHoldItsOperandOnlyWhileTheExceptionIsMade) {
+  const uint32_t failure = trace_->Define(
+      Site{trace_->Define(Type{.name = "Failure", .fields = {"java.lang.Throwable.cause"}})});
+  const auto fail = [&] {
+    const Handle operand = trace_->New(box_);
+    const Handle exception = trace_->New(failure);
+    trace_->Store(exception, 0, exception);
+    return operand;
+  };
+  SnapshotOfAFrame(fail());
+  const Handle held_afterwards = fail();
+  trace_->New(box_);
+  SnapshotOfAFrame(held_afterwards);
+  Verify({});
+  EXPECT_EQ(Count("throwing"), 1);
+  EXPECT_EQ(Count("mismatches"), 1);
+}
+
 TEST_F(VerifyTest, TheVmMayHoldWhatItMade) {
   const Handle appendix = trace_->New(trace_->Define(Site{.origin = Origin::kDiscovered}));
   trace_->New(box_);

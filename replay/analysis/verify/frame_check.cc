@@ -1,9 +1,11 @@
 #include "replay/analysis/verify/frame_check.h"
 
 #include <algorithm>
+#include <string>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "qtrtrace/status_macros.h"
 
 namespace qtrtrace {
@@ -31,7 +33,7 @@ class ThreadActivity {
  public:
   // The deaths must be in order of `held_at`.
   ThreadActivity(const Definitions& definitions, std::span<const EarlyDeath> deaths)
-      : sites_(definitions.sites), deaths_(deaths), threads_(definitions.threads.size()) {
+      : definitions_(definitions), deaths_(deaths), threads_(definitions.threads.size()) {
     for (const EarlyDeath& early : deaths) last_stored_[HandleOf(early)] = 0;
   }
 
@@ -39,7 +41,9 @@ class ThreadActivity {
     while (at_roots_.size() < deaths_.size() &&
            deaths_[at_roots_.size()].held_at == event.position) {
       const EarlyDeath& early = deaths_[at_roots_.size()];
-      at_roots_.push_back({threads_[early.death.thread].last_change > early.death.at.event,
+      const Span& thread = threads_[early.death.thread];
+      at_roots_.push_back({thread.last_change > early.death.at.event,
+                           thread.last_own_change > early.death.at.event,
                            last_stored_[HandleOf(early)] > early.death.object.birth.event});
     }
     // The recorder logs these, not the program.
@@ -52,6 +56,12 @@ class ThreadActivity {
     thread.last = event.position;
     if (!ChangesHeap(event.kind)) return;
     thread.last_change = event.position;
+    if (IsBirth(event.kind) && MayBePartOfException(definitions_.sites[event.operand])) {
+      thread.exception_parts.insert(event.objects[0]);
+    } else if (IsBirth(event.kind) || !thread.exception_parts.contains(event.objects[0])) {
+      thread.last_own_change = event.position;
+      if (!thread.exception_parts.empty()) thread.exception_parts.clear();
+    }
     if (const auto stored = last_stored_.find(event.objects[1]); stored != last_stored_.end()) {
       stored->second = event.position;
     }
@@ -62,9 +72,11 @@ class ThreadActivity {
     for (size_t i = 0; i < at_roots_.size(); ++i) {
       if (!at_roots_[i].thread_went_on) {
         ++verdict.just_released;
+      } else if (!at_roots_[i].did_more_than_throw) {
+        ++verdict.throwing;
       } else if (at_roots_[i].was_stored && AnotherThreadRan(deaths_[i].death)) {
         ++verdict.shared;
-      } else if (sites_[deaths_[i].death.object.site].origin == Origin::kDiscovered) {
+      } else if (definitions_.sites[deaths_[i].death.object.site].origin == Origin::kDiscovered) {
         ++verdict.lent_by_vm;
       } else {
         verdict.mismatches.push_back(deaths_[i]);
@@ -77,14 +89,26 @@ class ThreadActivity {
     uint64_t first = UINT64_MAX;
     uint64_t last = 0;
     uint64_t last_change = 0;
+    uint64_t last_own_change = 0;                 // Other than to make an exception.
+    absl::flat_hash_set<Handle> exception_parts;  // Born since then.
   };
   struct AtRoot {
     bool thread_went_on;
+    bool did_more_than_throw;
     bool was_stored;
   };
 
   static Handle HandleOf(const EarlyDeath& early) {
     return static_cast<Handle>(early.death.object.id);
+  }
+
+  // The exception itself, the message that the VM gives it, or its backtrace.
+  bool MayBePartOfException(const Site& site) const {
+    const std::vector<std::string>& fields = definitions_.types[site.type].fields;
+    return site.origin == Origin::kDiscovered ||
+           (!fields.empty() && fields.front().starts_with("java.lang.Throwable.")) ||
+           (site.method != kNoIndex &&
+            definitions_.methods[site.method].class_name == "java.lang.Throwable");
   }
 
   bool AnotherThreadRan(const Death& death) const {
@@ -94,7 +118,7 @@ class ThreadActivity {
     });
   }
 
-  std::span<const Site> sites_;
+  const Definitions& definitions_;
   std::span<const EarlyDeath> deaths_;
   std::vector<Span> threads_;
   absl::flat_hash_map<Handle, uint64_t> last_stored_;

@@ -21,6 +21,7 @@ struct EarlyDeath {
 struct FrameVerdict {
   uint64_t checked = 0;
   uint64_t just_released = 0;  // The thread that let go has not changed the heap since.
+  uint64_t throwing = 0;       // Other than to make an exception.
   uint64_t shared = 0;         // Another thread may have read it from the heap just in time.
   uint64_t lent_by_vm = 0;     // The VM made it, and may hold it while it calls Java code with it.
   std::vector<EarlyDeath> mismatches;

@@ -291,6 +291,7 @@ absl::Status RunVerify(CommandContext& context) {
       {"unlisted_interned", explained(kInterned)},
       {"unlisted_arguments", explained(kArgument)},
       {"just_released", frames.just_released},
+      {"throwing", frames.throwing},
       {"shared", frames.shared},
       {"lent_by_vm", frames.lent_by_vm},
   };
@@ -311,7 +312,7 @@ const CommandRegistration kVerifyCommand({
         "a slot at nearly the same time. skipped slots are those that only the VM "
         "writes. discovered objects were made by the VM and announced on first sight. unlisted "
         "objects are alive in the replay but not in the snapshot; each is behind a mismatch, "
-        "or is counted under the rule that explains it. just_released, shared and "
+        "or is counted under the rule that explains it. just_released, throwing, shared and "
         "lent_by_vm count what a frame of the JVM holds but the trace need not.",
     .options = {{.name = "show",
                  .type = OptionType::kInteger,

@@ -40,7 +40,8 @@ public final class Limits {
     if (args[0].equals("depth")) {
       Runnable measure = () -> System.out.println(depthReached(Integer.parseInt(args[1])));
       measure.run();
-      for (long stackSize : new long[] {0, 512 << 10}) {
+      // The smaller first, or the C library may hand it the larger one's stack.
+      for (long stackSize : new long[] {512 << 10, 0}) {
         Thread thread = new Thread(null, measure, "measure", stackSize);
         thread.start();
         thread.join();
