@@ -67,6 +67,8 @@ def list_questions(trace: str) -> Iterator[Question]:
         elif name == "why":
             largest = output_of(REPLAY, "heap", trace, "--at=end", "--top=1", "--format=csv")
             yield subcommand(name, trace, int(largest.splitlines()[1].partition(",")[0]))
+        elif name == "check":
+            yield subcommand(name, trace, baseline="out", update=True)
         elif name == "diff":
             yield subcommand(name, trace, trace)
         elif name == "dump":
